@@ -1,0 +1,1 @@
+"""Speed and memory. Each module runs alone, as `python -m benchmarks.NAME`."""

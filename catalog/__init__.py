@@ -1,0 +1,1 @@
+"""Declarations as TOML: datasets, materials, processes, preparations and devices."""

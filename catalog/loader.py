@@ -1,0 +1,87 @@
+"""Finds a declaration by name or path, and checks it against its model."""
+
+from __future__ import annotations
+
+import os
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from lakehouse.errors import InputError
+
+FOLDER = Path(__file__).parent
+
+
+class Declaration(BaseModel):
+    """The base of every model of a TOML file. Unknown keys are errors."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+Declared = TypeVar("Declared", bound=Declaration)
+
+
+@cache
+def shipped(kind: str) -> dict[str, Path]:
+    """The files of one kind, such as "processes", that come with the catalog, by name."""
+    return {path.stem: path for path in sorted((FOLDER / kind).glob("*.toml"))}
+
+
+def locate(kind: str, name: str | os.PathLike[str], beside: Path = Path()) -> Path:
+    """The shipped file of that name, or else the user's file at that path."""
+    path = shipped(kind).get(os.fspath(name), beside / name)
+    if not path.is_file():
+        raise InputError(
+            f"{name}: neither a file nor one of the {kind} {', '.join(shipped(kind))}."
+        )
+    return path
+
+
+def read_declaration(kind: str, path: Path, _extended: tuple[Path, ...] = ()) -> dict[str, Any]:
+    """The keys of a file, laid over those of the file that it `extends`, with its own `name`."""
+    try:
+        keys = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path}: not TOML in UTF-8: {error}.") from error
+    keys.setdefault("name", path.stem)
+    if "extends" not in keys:
+        return keys
+    base = locate(kind, str(keys.pop("extends")), path.parent).resolve()
+    if base in _extended:
+        raise InputError(f"{path}: `extends` leads in a circle.")
+    return overlay(read_declaration(kind, base, (*_extended, base)), keys)
+
+
+def overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """`base` with `changes` applied, table by table."""
+    return base | {
+        key: overlay(base[key], value)
+        if isinstance(value, dict) and isinstance(base.get(key), dict)
+        else value
+        for key, value in changes.items()
+    }
+
+
+def validate(model: type[Declared], keys: dict[str, Any], origin: object) -> Declared:
+    """The checked declaration. The error names `origin` and each key that is wrong."""
+    try:
+        return model.model_validate(keys)
+    except ValidationError as error:
+        faults = [_describe(fault) for fault in error.errors()]
+        raise InputError(f"{origin}: {'; '.join(faults)}.") from error
+
+
+def load(model: type[Declared], kind: str, name: str | os.PathLike[str]) -> Declared:
+    """The checked declaration of that name, or in that file."""
+    return validate(model, read_declaration(kind, locate(kind, name)), name)
+
+
+def _describe(fault: Any) -> str:
+    key = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "extra_forbidden":
+        return f"unknown key {key}"
+    cause = fault["msg"].removeprefix("Value error, ").rstrip(".")
+    return f"{key}: {cause}" if key else cause

@@ -1,0 +1,1 @@
+"""The tape, outbreak and ElectroPen pipelines, and the command that runs them."""

@@ -1,0 +1,64 @@
+"""What all commands share: common options, printing, progress and the cluster."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Annotated, Any
+
+import typer
+
+LakeArgument = Annotated[
+    str, typer.Argument(metavar="LAKE", help="The lake: a folder or an s3:// URL.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
+SchedulerOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS|FILE",
+        help="A Dask scheduler's address or scheduler file. Default: this machine's cores.",
+    ),
+]
+
+
+def print_json(value: Any) -> None:
+    """One line of JSON. Takes dataclasses and numpy values; NaN becomes null."""
+    import orjson
+
+    options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
+    print(orjson.dumps(value, default=str, option=options).decode(), flush=True)
+
+
+def note(text: str) -> None:
+    """A remark on standard error, which leaves standard output to the result."""
+    print(text, file=sys.stderr)
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Aligned columns. Users' text is neither cut short nor read as markup."""
+    lines = [list(headers), *([str(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+@contextmanager
+def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal's standard error. Call what it yields with (done, total)."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        task = bars.add_task(description, total=None)
+        yield lambda done, total: bars.update(task, completed=done, total=total)
+
+
+def cluster(scheduler: str | None) -> AbstractContextManager[object]:
+    """Within it, work goes to the scheduler that the user named, if any."""
+    from lakehouse.cluster import connect
+
+    return connect(scheduler)

@@ -1,0 +1,1 @@
+"""A model of a piezoelectric igniter, and the analysis of its measurements."""

@@ -1,0 +1,1 @@
+"""Forecasts of an outbreak that is reported by region."""

@@ -1,0 +1,7 @@
+"""Prepreg tape: from measured profiles to topology, simulated contact and decisions."""
+
+import lazy_loader
+
+# The public names stand in __init__.pyi. Each is imported on first use, so that a command pays
+# only for the libraries that it needs.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""Heat and squeeze flow between two plies."""

@@ -1,0 +1,1 @@
+"""Accepting a lot, choosing a process and calibrating the model."""

@@ -1,0 +1,1 @@
+"""From instrument files to scans in a lake."""

@@ -1,0 +1,1 @@
+"""Models that tell tapes apart and predict their contact."""

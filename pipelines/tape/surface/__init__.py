@@ -1,0 +1,1 @@
+"""Preparation, Haar hierarchies and roughness of profiles."""

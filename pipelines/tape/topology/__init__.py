@@ -1,0 +1,1 @@
+"""Persistence diagrams and images."""
