@@ -1,0 +1,75 @@
+"""The Gaussian profile filter of ISO 16610-21. Heights, spacings and cut-offs are in µm.
+
+A sine of wavelength λ keeps 2^(−(λc/λ)²) of its amplitude in the mean line: half at the cut-off.
+Near the ends, where the weights reach past the profile, the mean line is the weighted
+least-squares line instead of the weighted mean, so that a slope passes unchanged.
+"""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from math import ceil, log, pi, sqrt
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lakehouse.errors import InputError
+from pipelines.tape.surface.arrays import alike_rows, as_profiles, as_spacings
+
+_ALPHA = sqrt(log(2) / pi)
+
+
+def gaussian_lowpass(heights: ArrayLike, spacing: ArrayLike, cutoff: float) -> np.ndarray:
+    """The mean line of each profile. Subtract it from the heights to get the roughness profile."""
+    if not 0 < cutoff < np.inf:
+        raise InputError(f"The cut-off must be a positive number of µm, not {cutoff}.")
+    rows, lengths = as_profiles(heights)
+    smooth = mean_lines(rows, lengths, cutoff / as_spacings(spacing, len(rows)))
+    return smooth[0] if np.ndim(heights[0]) == 0 else smooth  # type: ignore[index]
+
+
+def mean_lines(rows: np.ndarray, lengths: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
+    """As `gaussian_lowpass`, for checked rows with a cut-off in samples for each."""
+    smooth = np.full_like(rows, np.nan)
+    for group, length in alike_rows(lengths, cutoffs):
+        smooth[group, :length] = _mean_line(rows[group, :length], float(cutoffs[group[0]]))
+    return smooth
+
+
+class _Filter(NamedTuple):
+    size: int
+    spectra: np.ndarray
+    """Of the weights, and of the weights times their offset."""
+    blend: np.ndarray
+    """At each sample, how much of either convolution makes the fitted line's height."""
+
+
+def _mean_line(rows: np.ndarray, cutoff: float) -> np.ndarray:
+    length = rows.shape[1]
+    # Under one sample, the neighbours' weights are below 1e-6.
+    if cutoff < 1 or length < 2:
+        return rows
+    size, spectra, blend = _design(length, cutoff)
+    # Counting from the first height keeps a level profile exactly level.
+    spectrum = np.fft.rfft(rows - rows[:, :1], size)
+    weighted, moment = (np.fft.irfft(spectrum * each, size)[:, :length] for each in spectra)
+    return rows[:, :1] + blend[0] * weighted + blend[1] * moment
+
+
+@lru_cache(maxsize=16)
+def _design(length: int, cutoff: float) -> _Filter:
+    reach = min(ceil(cutoff), length - 1)
+    size = _fast_size(length + reach)
+    offsets = np.arange(-reach, reach + 1)
+    weights = np.zeros((3, size))
+    gaussian = np.exp(-pi * (offsets / (_ALPHA * cutoff)) ** 2)
+    weights[:, offsets] = gaussian * (offsets / reach) ** np.arange(3)[:, None]
+    spectra = np.fft.rfft(weights)
+    total, first, second = np.fft.irfft(spectra * np.fft.rfft(np.ones(length), size), size)
+    blend = np.stack([second, -first])[:, :length] / (total * second - first**2)[:length]
+    return _Filter(size, spectra[:2], blend)
+
+
+def _fast_size(least: int) -> int:
+    return min(odd << (ceil(least / odd) - 1).bit_length() for odd in (1, 3, 5, 9))

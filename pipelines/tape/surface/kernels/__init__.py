@@ -1,0 +1,1 @@
+"""Compiled loops over heights: arrays in, arrays out."""

@@ -1,0 +1,27 @@
+"""Rows of unequal length, padded with NaN."""
+
+import numpy as np
+
+from pipelines.common.compiled import kernel
+
+
+@kernel
+def unpadded_lengths(rows: np.ndarray) -> np.ndarray:
+    """The length of each row up to its last number."""
+    lengths = np.empty(len(rows), np.int64)
+    for index in range(len(rows)):
+        length = rows.shape[1]
+        while length and np.isnan(rows[index, length - 1]):
+            length -= 1
+        lengths[index] = length
+    return lengths
+
+
+@kernel
+def gather_rows(flat: np.ndarray, starts: np.ndarray, lengths: np.ndarray, out: np.ndarray) -> None:
+    """Fills each row of `out` with a stretch of `flat`, then with NaN."""
+    for index in range(len(out)):
+        source, row = flat[starts[index] : starts[index] + lengths[index]], out[index]
+        for sample in range(len(source)):
+            row[sample] = source[sample]
+        row[len(source) :] = np.nan

@@ -1,0 +1,1 @@
+"""Compiled loops for diagrams and images: arrays in, arrays out."""

@@ -1,0 +1,124 @@
+"""Pairs the valleys of a profile with its summits.
+
+The turning points stand between two infinite walls, with the valleys negated, so that a larger
+value is always a more extreme one. Two neighbours are a pair when each is enclosed by the next
+turning point of its own kind, and removing them leaves all other pairs as they were.
+
+Which way a rough profile turns next cannot be predicted, so the loops avoid branches: they always
+write, and only advance by a condition. Unsigned indices spare numba's test for negative ones.
+"""
+
+import numpy as np
+from numpy import uint64 as unsigned
+
+from pipelines.common.compiled import REASSOCIATE, kernel
+
+
+@kernel
+def pair_rows(
+    rows: np.ndarray, lengths: np.ndarray, births: np.ndarray, deaths: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Writes all rows' pairs end to end. Returns each row's count of pairs, mean and RMS.
+
+    A row with a gap has no pairs, and its RMS is not finite.
+    """
+    counts = np.zeros(len(rows), np.int64)
+    means, spreads = np.full(len(rows), np.nan), np.full(len(rows), np.nan)
+    turns, marks = np.empty(rows.shape[1] + 3), np.empty(rows.shape[1] + 3, np.bool_)
+    written = 0
+    for index in range(len(rows)):
+        profile = rows[index, : lengths[index]]
+        if len(profile):
+            means[index], spreads[index] = _mean_and_rms(profile)
+        if np.isfinite(spreads[index]):
+            count = _turning_points(profile, turns)
+            counts[index] = _pair_all(turns[:count], marks, births[written:], deaths[written:])
+            written += counts[index]
+    return counts, means, spreads
+
+
+@kernel(fastmath=REASSOCIATE)
+def _mean_and_rms(profile: np.ndarray) -> tuple[float, float]:
+    total = squares = 0.0
+    for sample in range(len(profile)):
+        total += profile[sample]
+    mean = total / len(profile)
+    for sample in range(len(profile)):
+        squares += (profile[sample] - mean) ** 2
+    return mean, np.sqrt(squares / len(profile))
+
+
+@kernel
+def _turning_points(profile: np.ndarray, turns: np.ndarray) -> int:
+    """Wall, valley, summit, ..., valley, wall. A plateau keeps the direction before it."""
+    turns[0] = np.inf
+    count, was_falling, following = 1, True, profile[1:]
+    for sample in range(len(following)):
+        here, next_height = profile[sample], following[sample]
+        falling = (next_height < here) | (was_falling & (next_height == here))
+        turns[unsigned(count)] = here
+        count += falling != was_falling
+        was_falling = falling
+    turns[count] = profile[-1]
+    count += was_falling
+    turns[count] = np.inf
+    for valley in range((count + 1) // 2):
+        turns[2 * valley + 1] = -turns[2 * valley + 1]
+    return count + 1
+
+
+@kernel
+def _pair_all(turns: np.ndarray, marks: np.ndarray, births: np.ndarray, deaths: np.ndarray) -> int:
+    count, found = len(turns), 0
+    while count > 3:
+        left, found = _sweep(turns[:count], marks, births, deaths, found)
+        # A sweep takes two thirds of a rough profile, but only one pair of a spiral.
+        if 8 * left > 7 * count:
+            return _pair_by_stack(turns[:left], births, deaths, found)
+        count = left
+    return found
+
+
+@kernel
+def _sweep(
+    turns: np.ndarray, marks: np.ndarray, births: np.ndarray, deaths: np.ndarray, found: int
+) -> tuple[int, int]:
+    """Removes every enclosed pair at once. Returns the turning points left and the pairs found."""
+    count = len(turns)
+    first, second, after, opens = turns[1:], turns[2:], turns[3:], marks[1:]
+    for at in range(count - 3):
+        opens[at] = _encloses(turns[at], first[at], second[at], after[at])
+    marks[0] = marks[count - 2] = marks[count - 1] = False
+    # A summit is in at most one pair, with the valley before or after it.
+    for summit in range(1, count // 2):
+        at = unsigned(2 * summit)
+        with_next = marks[at]
+        birth = -turns[unsigned(2 * summit - 1 + 2 * with_next)]
+        births[unsigned(found)], deaths[unsigned(found)] = birth, turns[at]
+        found += with_next | marks[unsigned(2 * summit - 1)]
+    left = 1
+    for at in range(count - 1):
+        turns[unsigned(left)] = first[at]
+        left += not (marks[at] | opens[at])
+    return left, found
+
+
+@kernel
+def _pair_by_stack(turns: np.ndarray, births: np.ndarray, deaths: np.ndarray, found: int) -> int:
+    """Linear in time for any profile. The stack grows over the turning points already read."""
+    top = 0
+    for at in range(1, len(turns)):
+        turn = turns[at]
+        while top >= 2 and _encloses(turns[top - 2], turns[top - 1], turns[top], turn):
+            valley, summit = (top, top - 1) if top % 2 else (top - 1, top)
+            births[found], deaths[found] = -turns[valley], turns[summit]
+            found, top = found + 1, top - 2
+        top += 1
+        turns[top] = turn
+    return found
+
+
+@kernel(inline="always")
+def _encloses(before: float, first: float, second: float, after: float) -> bool:
+    # Strict on one side only, so that two pairs never claim the same turning point.
+    return (before >= second) & (after > first)
