@@ -1,0 +1,214 @@
+"""Where the data begins among a file's rows, and which of them name its columns."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from pipelines.common.tables.cells import Row, as_text, is_missing, is_number, is_word
+from pipelines.common.tables.headers import is_unit_row, name_key
+from pipelines.common.tables.splitting import filled_width, is_comment, probe_positions
+
+_LONGEST_PREAMBLE = 5000
+_SETTING = re.compile(r"[^:=]*[^\W\d][^:=]*(?::\s|:$|=)")
+_SPOILT_NUMBER = re.compile(r"\d[.,]\d|^[-+]?\d|[\s~<>≈]\d+$")
+_RULE = re.compile(r"[-=_+:]{3,}")
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What most rows are like."""
+
+    width: int
+    words: frozenset[int]
+    """The columns that hold text."""
+    probes: list[Row]
+
+    @property
+    def has_numbers(self) -> bool:
+        return len(self.words) < self.width
+
+    def numeric_cells(self, row: Row) -> Row:
+        return [cell for column, cell in enumerate(row) if column not in self.words]
+
+
+@dataclass(frozen=True)
+class Layout:
+    shape: Shape
+    start: int
+    """The position of the first row of data."""
+    top: int
+    """The position of the first row of the header, or else of the data."""
+    headers: Sequence[str] = ()
+    units: Sequence[str] = ()
+
+
+def find_layout(
+    count: int,
+    row_at: Callable[[int], Row],
+    header_at: Callable[[int, int], Row],
+    expect: Collection[str] = (),
+) -> Layout | None:
+    """The layout of `count` rows, or None if all are empty.
+
+    `header_at(position, width)` gives a row as it would be split if it were a header.
+    """
+    shape = _find_shape(count, row_at)
+    if shape is None:
+        return None
+    positions = range(min(count, _LONGEST_PREAMBLE))
+    if keys := {name_key(name) for name in expect}:
+        named = {
+            at: len(keys & {name_key(as_text(cell)) for cell in row})
+            for at in positions[:100]
+            if 2 * filled_width(row := header_at(at, shape.width)) > shape.width
+        }
+        # "File: lots.xlsx" above the table has an expected name too, but fewer, or fewer cells.
+        best = max(named, key=lambda at: (named[at], filled_width(row_at(at)), -at), default=None)
+        if best is not None and named[best]:
+            return _below_header(best, shape, count, header_at)
+    if shape.has_numbers and (first := _first_numbers(positions, row_at, shape)) is not None:
+        layout = _above_numbers(first, shape, row_at, header_at)
+        # Among rows that begin with text, a row with a word for a number looks like a header.
+        rows_above = any(filled_width(row_at(at)) >= shape.width for at in range(layout.top))
+        doubtful = rows_above if layout.headers else 2 * len(shape.words) >= shape.width
+        if 0 not in shape.words or not (doubtful or any(map(is_number, layout.headers))):
+            return layout
+    filled = {at: sum(cell != "" for cell in row_at(at)) for at in positions[:100]}
+    full = min(shape.width, max(filled.values()))
+    header = next(at for at, cells in filled.items() if cells >= full)
+    return _below_header(header, shape, count, header_at)
+
+
+def is_footer(row: Row, shape: Shape) -> bool:
+    """Whether a row at the end is no data: empty, a remark, or a figure such as "Mean, 0.3"."""
+    if not filled_width(row) or is_comment(row[0]):
+        return True
+    return 0 not in shape.words and is_word(row[0]) and not _is_spoilt(row, shape)
+
+
+def _find_shape(count: int, row_at: Callable[[int], Row]) -> Shape | None:
+    probes = {}
+    for position in probe_positions(count):
+        for at in range(position, min(count, position + 4)):
+            if filled_width(row := row_at(at)) and not is_comment(row[0]):
+                probes[at] = row
+                break
+    if not probes:
+        probes = {at: row for at in range(count) if filled_width(row := row_at(at))}
+    kinds: dict[frozenset[int], list[Row]] = {}
+    weights: Counter[frozenset[int]] = Counter()
+    for row in probes.values():
+        others = [column for column, cell in enumerate(row) if not is_number(cell)]
+        if len(others) < len(row):
+            words = frozenset(column for column in others if not is_missing(row[column]))
+            kinds.setdefault(words, []).append(row)
+            weights[words] += len(row) - len(others)
+    # Settings above a short table ("Speed, 5") may outnumber its rows, which hold numbers alone.
+    if len(kinds.get(frozenset(), ())) > 1:
+        weights[frozenset()] *= 8
+    if kinds:
+        words = weights.most_common(1)[0][0]
+        if not words or 3 * sum(map(len, kinds.values())) >= len(probes):
+            return Shape(max(map(filled_width, kinds[words])), words, kinds[words])
+    if not probes:
+        return None
+    width = max(Counter(map(filled_width, probes.values())).items(), key=lambda w: w[::-1])[0]
+    return Shape(width, frozenset(range(width)), list(probes.values()))
+
+
+def _first_numbers(positions: range, row_at: Callable[[int], Row], shape: Shape) -> int | None:
+    """The first row with numbers where they belong, but for a row or two above a later header."""
+
+    def fits(row: Row) -> bool:
+        cells = shape.numeric_cells(row)
+        return (
+            any(map(is_number, cells))
+            and not any(map(is_word, cells))
+            and not is_comment(row[0])
+            and not _is_size(row, shape)
+            and (not shape.words or 2 * filled_width(row) > shape.width)
+        )
+
+    def is_heading(row: Row) -> bool:
+        words = [as_text(cell) for cell in row if is_word(cell)]
+        if shape.width == 1:
+            return any(re.search(r"[:=(\[]|(?i:data|height|profile)", word) for word in words)
+        return bool(words) and not is_comment(row[0]) and not any(map(is_number, row))
+
+    fitting = (at for at in positions if fits(row_at(at)))
+    first = next(fitting, None)
+    while first is not None and any(
+        is_heading(row_at(at)) for at in positions[first + 1 : first + 4]
+    ):
+        following = next(fitting, None)
+        if following is None or (following == first + 1 and fits(row_at(first + 2))):
+            break
+        first = following
+    return first
+
+
+def _is_size(row: Row, shape: Shape) -> bool:
+    """Whether a row is one like "480 640", which gives the size of the table below."""
+    width = filled_width(row)
+    counts = all(as_text(cell).isdigit() and cell != "0" for cell in row[:width])
+    return counts and width < min(shape.width, 4) and not shape.words
+
+
+def _is_spoilt(row: Row, shape: Shape) -> bool:
+    """Whether a row is data with a fault in it. It must be reported, not taken for a remark."""
+    cells = shape.numeric_cells(row)
+    if filled_width(row) != shape.width or not cells or is_comment(row[0]):
+        return False
+    words = [as_text(cell) for cell in cells if is_word(cell)]
+    if len(words) == len(cells):
+        return all(re.match(r"[-+~<>≈]?\d+[.,]\d", word) for word in words)
+    return is_number(cells[0]) or all(_SPOILT_NUMBER.search(word) for word in words)
+
+
+def _above_numbers(
+    start: int, shape: Shape, row_at: Callable[[int], Row], header_at: Callable[[int, int], Row]
+) -> Layout:
+    """Climbs from a row of data, over rows with gaps or faults, to the header if there is one."""
+    units: Sequence[str] = ()
+    top, remarks = start, 0
+    for at in range(start - 1, -1, -1):
+        row = row_at(at)
+        if all(cell == "" or _RULE.fullmatch(as_text(cell)) for cell in row):
+            continue
+        only_gaps = not any(map(is_word, shape.numeric_cells(row))) and not is_comment(row[0])
+        only_gaps &= not _is_size(row, shape) and 2 * len(row) > shape.width
+        if not (units or remarks) and (only_gaps or _is_spoilt(row, shape)):
+            start = top = at
+            continue
+        cells = header_at(at, shape.width)
+        texts = [as_text(cell) for cell in cells[: filled_width(cells)]]
+        if not units and len(cells) >= shape.width and is_unit_row(cells):
+            units, top = texts, at
+        elif _is_header(texts, shape):
+            return Layout(shape, start, at, texts, units)
+        elif units or len(texts) > 1 or (remarks := remarks + 1) > 1:
+            break
+    return Layout(shape, start, top, (), units)
+
+
+def _is_header(texts: list[str], shape: Shape) -> bool:
+    if len(texts) < shape.width - (shape.width > 3):
+        return False
+    if _SETTING.match(texts[0]) or any(text.endswith(":") or text == "=" for text in texts):
+        return False
+    # Profiles may be named by numbers ("x, 1, 2, 3"), but "Points, 800" is a setting.
+    return any(map(is_word, texts)) and (len(texts) > 2 or not any(map(is_number, texts)))
+
+
+def _below_header(
+    header: int, shape: Shape, count: int, header_at: Callable[[int, int], Row]
+) -> Layout:
+    cells = header_at(header, shape.width)
+    headers = [as_text(cell) for cell in cells[: filled_width(cells)]]
+    below = header_at(header + 1, shape.width) if header + 1 < count else []
+    if is_unit_row(below) and not any(map(is_number, below)):
+        return Layout(shape, header + 2, header, headers, [as_text(cell) for cell in below])
+    return Layout(shape, header + 1, header, headers)

@@ -1,0 +1,139 @@
+"""Opens a file as tables. The kind of file is told from its content, not from its name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator
+from functools import cache
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+
+from lakehouse.errors import InputError
+from pipelines.common.tables.cells import Row, as_text
+from pipelines.common.tables.headers import split_header
+from pipelines.common.tables.layout import Shape, find_layout, is_footer
+from pipelines.common.tables.splitting import filled_width, find_separator, join_broken_cells, split
+from pipelines.common.tables.table import Table
+from pipelines.common.tables.text import BLOCK_SIZE, encoding_of, text_blocks
+from pipelines.common.tables.workbook import COMPOUND, ZIP, read_sheets
+
+
+def read_table(
+    path: str | PathLike[str],
+    *,
+    sheet: str | None = None,
+    expect: Collection[str] = (),
+    decimal: str | None = None,
+) -> Table:
+    """The one table in a file: see `read_tables`.
+
+    Of several sheets it takes the one named, or else the only one with an expected column.
+    """
+    tables = read_tables(path, expect=expect, decimal=decimal)
+    if sheet is not None and tables[0].sheet is not None:
+        chosen = [table for table in tables if str(table.sheet).casefold() == sheet.casefold()]
+    else:
+        chosen = [table for table in tables if table.find(*expect) is not None] or tables
+    if len(chosen) != 1:
+        sheets = ", ".join(str(table.sheet) for table in tables)
+        fault = "more than one sheet has a table" if chosen else f"no table is on a sheet {sheet!r}"
+        raise InputError(f"{path}: {fault} ({sheets}). Name one, or save it as a file of its own.")
+    return chosen[0]
+
+
+def read_tables(
+    path: str | PathLike[str], *, expect: Collection[str] = (), decimal: str | None = None
+) -> list[Table]:
+    """The table in a text file, or one for each sheet of a workbook that is not empty.
+
+    `expect` lists names of which the header has at least one. It tells the header from titles
+    and data, so give it for tables of text. `decimal` ("." or ",") settles what 1,234 means.
+    """
+    path = Path(path)
+    head = read_head(path)
+    if head.startswith((ZIP, COMPOUND)):
+        tables = sheet_tables(path, read_sheets(path), expect, decimal)
+    elif encoding := encoding_of(head):
+        tables = [text_table(path, head, encoding, expect, decimal)]
+    else:
+        raise InputError(f"{path}: neither text nor a workbook. Save the table as CSV or xlsx.")
+    return tables
+
+
+def read_head(path: Path) -> bytes:
+    """The first block of a file, which for most files is all."""
+    try:
+        with path.open("rb", buffering=0) as file:
+            head = file.read(2**16)
+            return head + file.read(BLOCK_SIZE - len(head)) if len(head) == 2**16 else head
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+
+
+def text_table(
+    path: Path, head: bytes, encoding: str, expect: Collection[str] = (), decimal: str | None = None
+) -> Table:
+    first = join_broken_cells(next(text_blocks(path, head, encoding)))
+    lines = first.split("\n")[:-1]
+    separator = find_separator(lines)
+    row_at = cache(lambda at: split(lines[at], separator) if at < len(lines) else [])
+    layout = find_layout(
+        len(lines), row_at, lambda at, width: split_header(lines[at], separator, width), expect
+    )
+    if layout is None:
+        raise _empty(path)
+    start = sum(map(len, lines[: layout.start])) + layout.start
+
+    def blocks() -> Iterator[str]:
+        block = first[start:]
+        if len(head) == BLOCK_SIZE:
+            for following in islice(text_blocks(path, head, encoding), 1, None):
+                yield block
+                block = following
+        yield _without_footer(block, separator, layout.shape)
+
+    preamble = [line.strip() for line in lines[: layout.top] if line.strip()]
+    return Table(str(path), None, preamble, layout, blocks, separator, decimal)
+
+
+def sheet_tables(
+    path: Path, sheets: dict[str, list[Row]], expect: Collection[str], decimal: str | None
+) -> list[Table]:
+    found = (_sheet_table(path, name, rows, expect, decimal) for name, rows in sheets.items())
+    tables = [table for table in found if table is not None]
+    if not tables:
+        raise _empty(path)
+    return tables
+
+
+def _sheet_table(
+    path: Path, sheet: str, rows: list[Row], expect: Collection[str], decimal: str | None
+) -> Table | None:
+    # A table need not begin in column A.
+    columns = range(max(map(filled_width, rows), default=0))
+    margin = next((at for at in columns if any(row[at] != "" for row in rows)), 0)
+    rows = [row[margin:] for row in rows]
+    row_at: Callable[[int], Row] = lambda at: rows[at] if at < len(rows) else []  # noqa: E731
+    layout = find_layout(len(rows), row_at, lambda at, _: rows[at], expect)
+    if layout is None:
+        return None
+    body = rows[layout.start :]
+    while body and is_footer(body[-1], layout.shape):
+        body.pop()
+    above = ("\t".join(map(as_text, row)).strip() for row in rows[: layout.top])
+    name = f"{path}, sheet {sheet}"
+    return Table(name, sheet, list(filter(None, above)), layout, lambda: [body], "", decimal)
+
+
+def _without_footer(block: str, separator: str, shape: Shape) -> str:
+    end = len(block)
+    while end:
+        start = block.rfind("\n", 0, end - 1) + 1
+        if not is_footer(split(block[start : end - 1], separator), shape):
+            break
+        end = start
+    return block[:end]
+
+
+def _empty(path: Path) -> InputError:
+    return InputError(f"{path}: the file is empty. Export it again.")

@@ -1,0 +1,219 @@
+"""A table whose columns are read when asked for, as text, numbers or dates."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from lakehouse.errors import InputError
+from pipelines.common.tables.cells import CellError, Row, as_text, decimal_marks, to_numbers
+from pipelines.common.tables.dates import DateOrder, to_dates
+from pipelines.common.tables.headers import name_and_unit, name_key
+from pipelines.common.tables.layout import Layout
+from pipelines.common.tables.splitting import SPACES, filled_width, is_comment, split
+
+Column = int | str
+"""A position, or a name in any case and without its unit."""
+
+Block = str | list[Row]
+"""Whole lines of a text file, or rows of a sheet."""
+
+
+@dataclass
+class Table:
+    """The rows of data in a file or a sheet. Rows count from 0, and empty ones don't count."""
+
+    name: str
+    """The file, with the sheet if it has one: what a message should begin with."""
+    sheet: str | None
+    preamble: list[str]
+    """The lines above the header."""
+    layout: Layout
+    blocks: Callable[[], Iterable[Block]]
+    """The body, from the first row of data to the last."""
+    separator: str = ""
+    stated_decimal: str | None = None
+    uneven_line: int | None = None
+    """Once read: a line with too few cells between spaces, so that nobody knows which it lacks."""
+
+    @cached_property
+    def width(self) -> int:
+        return max(self.layout.shape.width, len(self.layout.headers))
+
+    @cached_property
+    def headers(self) -> list[str]:
+        """Each column's header as written, or "" if it has none."""
+        return self._padded(self.layout.headers)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The headers without their units in brackets."""
+        return [name_and_unit(header)[0] for header in self.headers]
+
+    @cached_property
+    def units(self) -> list[str]:
+        """Each column's unit, from brackets in its header or from a row of units, or ""."""
+        return [
+            name_and_unit(header)[1] or name_and_unit(below)[1] or below
+            for header, below in zip(self.headers, self._padded(self.layout.units), strict=True)
+        ]
+
+    @property
+    def numeric_columns(self) -> list[int]:
+        """The columns in which most rows have no words."""
+        return [column for column in range(self.width) if column not in self.layout.shape.words]
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def find(self, *names: str) -> int | None:
+        """The column with the first of these names that there is."""
+        for name in names:
+            found = [at for at, header in enumerate(self.headers) if header == name] or [
+                at for at, header in enumerate(self.headers) if name_key(header) == name_key(name)
+            ]
+            if len(found) > 1:
+                raise InputError(f"{self.name}: two columns are named {name!r}. Rename one.")
+            if found:
+                return found[0]
+        return None
+
+    def column(self, *names: str) -> int:
+        """Like `find`, for a column that must be there."""
+        found = self.find(*names)
+        if found is None:
+            present = ", ".join(filter(None, self.headers[:20])) or "no header"
+            raise InputError(f"{self.name}: no column is named {names[0]!r}. It has: {present}.")
+        return found
+
+    def text(self, column: Column) -> list[str]:
+        return [as_text(cell) for cell in self._cells(self._rows, column)]
+
+    def numbers(self, column: Column, *, counts: bool = False) -> np.ndarray:
+        """As float64, with NaN for an empty or marked cell. In `counts`, 1,234 is 1234."""
+        values = self._numbers(self._rows, column, counts)
+        for row in np.flatnonzero(np.isinf(values))[:1]:
+            raise InputError(f"{self.where(row, column)}: the number is infinite. Correct it.")
+        return values
+
+    def dates(self, column: Column, *, order: DateOrder | None = None) -> np.ndarray:
+        """As datetime64[D], with NaT for an empty cell. Refuses 01/02/2024 unless others tell."""
+        with self._locating(self._rows, column):
+            return to_dates(self._cells(self._rows, column), order)
+
+    def number_blocks(self, columns: Sequence[int]) -> Iterator[np.ndarray]:
+        """Ascending columns as (rows, columns), a few megabytes at a time. The fast way."""
+        from pipelines.common.tables.bulk import parse_block
+
+        line = self.layout.start + 1
+        for block in self.blocks():
+            values = None
+            if isinstance(block, str) and self.separator.isascii():
+                values = parse_block(
+                    block, self.separator, self._decimal or ".", self.width, columns
+                )
+            if values is None:
+                rows = list(self._split(block, line))
+                values = np.column_stack([self._numbers(rows, column) for column in columns])
+            yield values
+            line += block.count("\n") if isinstance(block, str) else len(block)
+
+    def where(self, row: int, column: Column | None = None) -> str:
+        """The start of a message about a row, such as "cases.csv, line 12, column Date"."""
+        return self._place(next(islice(self._each_row(), int(row), None))[0], column)
+
+    @cached_property
+    def _decimal(self) -> str | None:
+        if self.stated_decimal:
+            return self.stated_decimal
+        cells = [cell for row in self.layout.shape.probes for cell in row[:50]]
+        if not any(isinstance(cell, str) and "," in cell for cell in cells):
+            return None
+        marks = decimal_marks(cells)
+        if len(marks) == 1:
+            return marks.pop()
+        # Semicolons are what spreadsheets write where the comma is taken.
+        return "," if self.separator == ";" and not marks else None
+
+    @cached_property
+    def _rows(self) -> list[tuple[int, Row]]:
+        return list(self._each_row())
+
+    def _each_row(self) -> Iterator[tuple[int, Row]]:
+        line = self.layout.start + 1
+        for block in self.blocks():
+            yield from self._split(block, line)
+            line += block.count("\n") if isinstance(block, str) else len(block)
+
+    def _split(self, block: Block, first_line: int) -> Iterator[tuple[int, Row]]:
+        """Each row of data, with the number of its line."""
+        rows: Iterable[Row] = (
+            (split(line, self.separator) for line in block.split("\n"))
+            if isinstance(block, str)
+            else block
+        )
+        for line, row in enumerate(rows, first_line):
+            width = filled_width(row)
+            if not width or self._is_remark(row, line):
+                continue
+            if width > self.width and (self.layout.headers or not self._may_widen(row)):
+                raise InputError(
+                    f"{self._place(line)}: {width} cells, where the table has {self.width} "
+                    "columns. Look for a stray separator or a lost line end."
+                )
+            if width < self.width and self.separator == SPACES:
+                self.uneven_line = self.uneven_line or line
+            yield line, row
+
+    def _may_widen(self, row: Row) -> bool:
+        """Whether all that a row has beyond the table's columns is a note in the margin."""
+        return all(is_comment(cell) for cell in row[self.width : self.width + 1])
+
+    def _is_remark(self, row: Row, line: int) -> bool:
+        if not is_comment(row[0]):
+            return False
+        text = " ".join(map(as_text, row))
+        if 0 in self.layout.shape.words:
+            return filled_width(row) == 1 or text.startswith("# ")
+        key, colon, _ = text.partition(":")
+        if set(text) <= {"#", " "} and filled_width(row) > 1:
+            return False
+        if colon and any(above.startswith(key + colon) for above in self.preamble):
+            raise InputError(f"{self._place(line)}: a second table begins. Save each in a file.")
+        return True
+
+    def _cells(self, rows: list[tuple[int, Row]], column: Column) -> Row:
+        at = self.column(column) if isinstance(column, str) else column
+        return [row[at] if at < len(row) else "" for _, row in rows]
+
+    def _numbers(
+        self, rows: list[tuple[int, Row]], column: Column, counts: bool = False
+    ) -> np.ndarray:
+        cells, decimal = self._cells(rows, column), self._decimal
+        if decimal is None and any(isinstance(cell, str) and "," in cell for cell in cells):
+            marks = decimal_marks(cell for _, row in rows[:2000] for cell in row[:50])
+            decimal = marks.pop() if len(marks) == 1 else None
+        with self._locating(rows, column):
+            return to_numbers(cells, decimal, stated=bool(self.stated_decimal), counts=counts)
+
+    @contextmanager
+    def _locating(self, rows: list[tuple[int, Row]], column: Column) -> Iterator[None]:
+        try:
+            yield
+        except CellError as error:
+            raise InputError(f"{self._place(rows[error.row][0], column)}: {error}") from None
+
+    def _place(self, line: int, column: Column | None = None) -> str:
+        place = f"{self.name}, {'line' if self.sheet is None else 'row'} {line}"
+        if column is None:
+            return place
+        name = column if isinstance(column, str) else self.headers[column] or column + 1
+        return f"{place}, column {name}"
+
+    def _padded(self, texts: Sequence[str]) -> list[str]:
+        return [*texts, *[""] * self.width][: self.width]
