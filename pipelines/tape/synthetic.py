@@ -125,7 +125,7 @@ def generate_lot(
     """Scans in order along one spool of a tape. Each seed gives another lot.
 
     `roughness` and `lateral` stretch the surface. `scatter` is the relative standard deviation of
-    both from lot to lot. `drift` is the share by which heights grow from the first scan to the last.
+    both from lot to lot. `drift` is the share by which heights grow from first scan to last.
     """
     if min(scans, lines, samples, spacing, roughness, lateral, 1 + drift) <= 0 or scatter < 0:
         raise InputError("A lot's counts, spacing and factors must be positive.")

@@ -9,6 +9,7 @@ from pipelines.common.compiled import REASSOCIATE, kernel
 # Fewer samples than this say too little about a surface to call any of them stray.
 _FEWEST_SAMPLES = 32
 _NEIGHBOURS = 32
+_FLANKS = 4.0
 # A huge spike hides smaller ones, by raising the mean step, until it is gone.
 _MOST_ROUNDS = 8
 
@@ -163,9 +164,23 @@ def _spike_end(heights: np.ndarray, start: int, limit: float, rule: SpikeRule) -
             above = heights[sample] - max(before, after)
             below = min(before, after) - heights[sample]
             clearance = min(clearance, max(above, below))
-        if clearance > limit and clearance > rule.spreads * _spread_around(heights, start):
+        if (
+            clearance > limit
+            and clearance > _FLANKS * _flank(heights, start, stop)
+            and clearance > rule.spreads * _spread_around(heights, start)
+        ):
             return stop
     return start
+
+
+@kernel
+def _flank(heights: np.ndarray, start: int, stop: int) -> float:
+    """How far both neighbours already lean towards a feature. A groove has flanks; a spike none."""
+    last = len(heights) - 1
+    before = heights[max(start - 1, 0)] - heights[max(start - 3, 0)]
+    after = heights[min(stop, last)] - heights[min(stop + 2, last)]
+    neighbour = heights[start - 1] if start else heights[stop]
+    return (before + after) / (2 if heights[start] > neighbour else -2)
 
 
 @kernel

@@ -12,7 +12,10 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 LANES = 24
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+# LLVM keeps vectors in registers across a loop only if their width is a power of two.
+_WIDTH = 8
+_PART = ir.VectorType(ir.FloatType(), _WIDTH)
+_VECTOR = ir.ArrayType(_PART, LANES // _WIDTH)
 
 
 class _Lanes(types.Type):
@@ -65,10 +68,13 @@ def multiply_add(_typing: Any, _factor: Any, _values: Any, _addend: Any) -> Any:
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         factor, values, addend = arguments
-        single = builder.insert_element(ir.Constant(_VECTOR, None), factor, cgutils.int32_t(0))
-        first_lane = ir.Constant(ir.VectorType(cgutils.int32_t, LANES), None)
+        single = builder.insert_element(ir.Constant(_PART, None), factor, cgutils.int32_t(0))
+        first_lane = ir.Constant(ir.VectorType(cgutils.int32_t, _WIDTH), None)
         factors = builder.shuffle_vector(single, single, first_lane)
-        product = builder.fmul(factors, values, flags=["contract"])
-        return builder.fadd(product, addend, flags=["contract"])
+        for part in range(len(_VECTOR)):
+            product = builder.fmul(factors, builder.extract_value(values, part), flags=["contract"])
+            total = builder.fadd(product, builder.extract_value(addend, part), flags=["contract"])
+            addend = builder.insert_value(addend, total, part)
+        return addend
 
     return _lanes(types.float32, _lanes, _lanes), generate

@@ -87,11 +87,10 @@ def paint_images(
             born, died = births[first : first + count], deaths[first : first + count]
             for pair in range(count):
                 lifetime = died[pair] - born[pair]
-                across[pair] = _in_pixels((born[pair] - origin) / unit, birth_axis)
-                along[pair] = _in_pixels(
-                    math.log(lifetime) * (1 / math.log(10)) if logarithmic else lifetime,
-                    lifetime_axis,
-                )
+                birth = (born[pair] - origin) / unit
+                span = math.log(lifetime) * (1 / math.log(10)) if logarithmic else lifetime
+                across[pair] = (birth - birth_axis.low) * birth_axis.pixels_per_unit
+                along[pair] = (span - lifetime_axis.low) * lifetime_axis.pixels_per_unit
                 weights[pair] = 1.0 if logarithmic else lifetime / longest
                 if not (0 <= across[pair] <= pixels and 0 <= along[pair] <= pixels):
                     outside[index] += lifetime / lifetime_sum
@@ -114,11 +113,6 @@ def _longest_and_sum(births: np.ndarray, deaths: np.ndarray) -> tuple[float, flo
         longest = max(longest, deaths[pair] - births[pair])
         total += deaths[pair] - births[pair]
     return longest, total
-
-
-@kernel(inline="always")
-def _in_pixels(value: float, axis: Axis) -> float:
-    return (value - axis.low) * axis.pixels_per_unit
 
 
 @kernel

@@ -24,14 +24,14 @@ def pair_rows(
     """
     counts = np.zeros(len(rows), np.int64)
     means, spreads = np.full(len(rows), np.nan), np.full(len(rows), np.nan)
-    turns, marks = np.empty(rows.shape[1] + 3), np.empty(rows.shape[1] + 3, np.bool_)
+    turns, marks = np.empty(rows.shape[1] + 3), np.empty(rows.shape[1] + 3, np.uint8)
     written = 0
     for index in range(len(rows)):
         profile = rows[index, : lengths[index]]
         if len(profile):
             means[index], spreads[index] = _mean_and_rms(profile)
         if np.isfinite(spreads[index]):
-            count = _turning_points(profile, turns)
+            count = _turning_points(profile, marks, turns)
             counts[index] = _pair_all(turns[:count], marks, births[written:], deaths[written:])
             written += counts[index]
     return counts, means, spreads
@@ -49,18 +49,21 @@ def _mean_and_rms(profile: np.ndarray) -> tuple[float, float]:
 
 
 @kernel
-def _turning_points(profile: np.ndarray, turns: np.ndarray) -> int:
-    """Wall, valley, summit, ..., valley, wall. A plateau keeps the direction before it."""
-    turns[0] = np.inf
-    count, was_falling, following = 1, True, profile[1:]
-    for sample in range(len(following)):
-        here, next_height = profile[sample], following[sample]
-        falling = (next_height < here) | (was_falling & (next_height == here))
-        turns[unsigned(count)] = here
-        count += falling != was_falling
-        was_falling = falling
-    turns[count] = profile[-1]
-    count += was_falling
+def _turning_points(profile: np.ndarray, marks: np.ndarray, turns: np.ndarray) -> int:
+    """Wall, valley, summit, ..., valley, wall.
+
+    A tie counts as a rise. That makes a ledge on a slope a pair without lifetime, which is dropped.
+    """
+    last = len(profile) - 1
+    here, following, inner = profile[1:], profile[2:], marks[1:]
+    for sample in range(last - 1):
+        inner[sample] = (here[sample] < profile[sample]) != (following[sample] < here[sample])
+    marks[last] = last and profile[last] < profile[last - 1]
+    marks[0] = not (last and profile[1] < profile[0])
+    turns[0], count = np.inf, 1
+    for sample in range(len(profile)):
+        turns[unsigned(count)] = profile[sample]
+        count += np.int64(marks[sample])
     turns[count] = np.inf
     for valley in range((count + 1) // 2):
         turns[2 * valley + 1] = -turns[2 * valley + 1]
@@ -92,14 +95,16 @@ def _sweep(
     # A summit is in at most one pair, with the valley before or after it.
     for summit in range(1, count // 2):
         at = unsigned(2 * summit)
-        with_next = marks[at]
-        birth = -turns[unsigned(2 * summit - 1 + 2 * with_next)]
-        births[unsigned(found)], deaths[unsigned(found)] = birth, turns[at]
-        found += with_next | marks[unsigned(2 * summit - 1)]
+        before = at - unsigned(1)
+        birth, death = -turns[before + unsigned(2) * marks[at]], turns[at]
+        births[unsigned(found)], deaths[unsigned(found)] = birth, death
+        found += np.int64(marks[before] | marks[at]) & np.int64(birth < death)
+    for at in range(count - 1):
+        marks[at] = 1 - (marks[at] | marks[at + 1])
     left = 1
     for at in range(count - 1):
         turns[unsigned(left)] = first[at]
-        left += not (marks[at] | opens[at])
+        left += np.int64(marks[at])
     return left, found
 
 
@@ -112,7 +117,7 @@ def _pair_by_stack(turns: np.ndarray, births: np.ndarray, deaths: np.ndarray, fo
         while top >= 2 and _encloses(turns[top - 2], turns[top - 1], turns[top], turn):
             valley, summit = (top, top - 1) if top % 2 else (top - 1, top)
             births[found], deaths[found] = -turns[valley], turns[summit]
-            found, top = found + 1, top - 2
+            found, top = found + (births[found] < deaths[found]), top - 2
         top += 1
         turns[top] = turn
     return found
