@@ -1,8 +1,12 @@
 from .blocks import Block as Block
 from .blocks import Source as Source
+from .contents import SourceRecord as SourceRecord
 from .errors import DamageError as DamageError
 from .errors import InputError as InputError
 from .errors import LakeError as LakeError
+from .lake import Lake as Lake
+from .reading.references import BlockRef as BlockRef
 from .schema import DatasetSpec as DatasetSpec
 from .stages import Choice as Choice
 from .stages import Stage as Stage
+from .writing.models import ModelRecord as ModelRecord

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from lakehouse.padding import stack
 from lakehouse.rows import Rows
+from lakehouse.schema import DatasetSpec
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,20 @@ class Block:
 
     def __getitem__(self, name: str) -> np.ndarray:
         return self.arrays[name]
+
+    def take(self, spec: DatasetSpec, index: np.ndarray | slice) -> Block:
+        arrays = self.arrays.items()
+        return Block(self.rows[index], {n: a if spec.is_shared(n) else a[index] for n, a in arrays})
+
+    @classmethod
+    def concatenate(cls, spec: DatasetSpec, blocks: Sequence[Block]) -> Block:
+        full = [block for block in blocks if len(block)]
+        arrays = {
+            name: values if spec.is_shared(name) else stack([block[name] for block in full])
+            for name, values in (full[0].arrays.items() if full else ())
+        }
+        set_aside = {row: reason for block in blocks for row, reason in block.set_aside.items()}
+        return cls(Rows.concatenate([block.rows for block in blocks]), arrays, set_aside)
 
 
 @dataclass(frozen=True)

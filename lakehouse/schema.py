@@ -26,6 +26,12 @@ class Variable:
     optional: bool = False
     """May be left out of a write."""
 
+    @property
+    def attrs(self) -> dict[str, str]:
+        """Its attributes in Zarr and xarray. Dates carry their unit in their type."""
+        has_units = self.units and not self.dtype.startswith("datetime")
+        return {"long_name": self.description} | ({"units": self.units} if has_units else {})
+
 
 @dataclass(frozen=True)
 class DatasetSpec:
@@ -52,6 +58,13 @@ class DatasetSpec:
             name: Variable(**_with_tuples(fields)) for name, fields in stored["variables"].items()
         }
         return cls(**_with_tuples(stored | {"variables": variables}))
+
+    def structure(self) -> dict[str, Any]:
+        """What stored arrays depend on. Descriptions can change without making them obsolete."""
+        return {
+            name: [variable.dims, variable.dtype, variable.units, variable.ragged, variable.product]
+            for name, variable in self.variables.items()
+        }
 
     def is_shared(self, name: str) -> bool:
         return self.variables[name].dims[:1] != (self.row,)

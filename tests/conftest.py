@@ -29,3 +29,21 @@ def tapelake():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def two_workers():
+    from distributed import LocalCluster
+
+    loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def client(two_workers):
+    """The current Dask client, with two worker processes."""
+    from distributed import Client
+
+    with Client(two_workers) as client:
+        yield client

@@ -1,0 +1,131 @@
+"""The ledger's tables and their entries. docs/lake-format.md specifies them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NotRequired, TypedDict
+
+from lakehouse.storage.groups import Group
+from lakehouse.storage.records import Changes, State
+
+Runs = list[list[Any]]
+"""Rows, as `Rows.to_runs` writes them: each run is [source, line, count, ...]."""
+
+
+class Shard(TypedDict):
+    """Rows that were added together. Every dataset has one partition for each shard."""
+
+    batch: str
+    order: list[int]
+    rows: Runs
+    hidden: list[str]
+    """Sources that were retracted since."""
+    cells: int
+    kind: str
+    """Only shards of one kind may merge: their rows are of about one size."""
+    fingerprint: str
+
+
+class Partition(TypedDict):
+    group: Group | None
+    """None when every row was set aside."""
+    rows: NotRequired[Runs]
+    """Where they differ from the shard's."""
+    extents: NotRequired[dict[str, list[int]]]
+    """For a dimension, the longest row of each run, where the runs differ."""
+    set_aside: NotRequired[dict[str, str]]
+    damaged: NotRequired[bool]
+
+
+class Variant(TypedDict):
+    """One way of making a dataset: a stage, its version and parameters, and the same upstream."""
+
+    dataset: str
+    root: str
+    spec: dict[str, Any]
+    shared: dict[str, Any]
+    input: NotRequired[str]
+    stage: NotRequired[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class SourceRecord:
+    """What the lake knows of a source."""
+
+    id: str
+    name: str
+    batch: str
+    labels: Mapping[str, str]
+    attrs: Mapping[str, Any]
+    rows: int
+
+
+def source_records(state: State, root: str) -> dict[str, SourceRecord]:
+    return {key: SourceRecord(key, **entry) for key, entry in state[f"sources/{root}"].items()}
+
+
+def shards(state: State, root: str) -> dict[str, Shard]:
+    """In the order in which they were added."""
+    return dict(sorted(state[f"shards/{root}"].items(), key=lambda item: item[1]["order"]))
+
+
+def batches(state: State, root: str) -> list[str]:
+    return list(dict.fromkeys(shard["batch"] for shard in shards(state, root).values()))
+
+
+def roots(state: State) -> list[str]:
+    """The datasets that sources were added to. All others derive from one of them."""
+    return [name for name, dataset in state["datasets"].items() if dataset["root"] == name]
+
+
+def variants(state: State, root: str) -> list[str]:
+    return [key for key, variant in state["variants"].items() if variant["root"] == root]
+
+
+def partitions(state: State, variant: str) -> Mapping[str, Partition]:
+    """By shard."""
+    return state[f"partitions/{variant}"]
+
+
+def is_sound(partition: Partition | None) -> bool:
+    return partition is not None and not partition.get("damaged")
+
+
+def view_key(dataset: str, choices: Mapping[str, str]) -> str:
+    """The key under which `views` names the variant that is read for these choices."""
+    return "|".join([dataset, *(f"{kind}={key}" for kind, key in sorted(choices.items()))])
+
+
+def dropping_shards(state: State, root: str, keys: Iterable[str]) -> Changes:
+    """The changes that remove shards, with their partitions in every dataset."""
+    dropped = dict.fromkeys(keys)
+    if not dropped:
+        return {f"shards/{root}": {}}
+    tables = [f"shards/{root}", *(f"partitions/{key}" for key in variants(state, root))]
+    return {table: {key: None for key in dropped if key in state[table]} for table in tables}
+
+
+def retracting(state: State, root: str, sources: set[str]) -> Changes:
+    """The changes that hide sources. A shard with nothing left to show is removed."""
+    kept, emptied = {}, []
+    for key, shard in state[f"shards/{root}"].items() if sources else ():
+        visible = {run[0] for run in shard["rows"]}.difference(shard["hidden"])
+        if visible <= sources:
+            emptied.append(key)
+        elif visible & sources:
+            kept[key] = shard | {"hidden": sorted({*shard["hidden"], *(visible & sources)})}
+    changes = dropping_shards(state, root, emptied)
+    changes[f"shards/{root}"] |= kept
+    return changes | {f"sources/{root}": dict.fromkeys(sorted(sources))}
+
+
+def groups_in(table: str, entries: Mapping[str, Any]) -> dict[str, Group]:
+    """The stored groups that a table's entries name, by key."""
+    if table != "models" and not table.startswith("partitions/"):
+        return {}
+    return {key: entry["group"] for key, entry in entries.items() if entry and entry["group"]}
+
+
+def group_tables(state: State) -> list[str]:
+    return ["models", *(f"partitions/{key}" for key in state["variants"])]

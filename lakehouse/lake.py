@@ -1,0 +1,194 @@
+"""The lake, as its users hold it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from lakehouse import contents
+from lakehouse.errors import InputError
+from lakehouse.reading import selection
+from lakehouse.storage.ledger import Ledger
+from lakehouse.storage.stores import open_store
+from lakehouse.writing import adding, models, running
+
+if TYPE_CHECKING:
+    import numpy as np
+    import xarray as xr
+
+    from lakehouse.blocks import Source
+    from lakehouse.cluster import Progress
+    from lakehouse.contents import SourceRecord
+    from lakehouse.reading.references import BlockRef
+    from lakehouse.reading.selection import Selector
+    from lakehouse.schema import DatasetSpec
+    from lakehouse.stages import Choice, Stage
+    from lakehouse.storage.records import State
+
+
+class Lake:
+    """Datasets in a folder or a bucket. It follows the latest version unless opened at one."""
+
+    def __init__(self, ledger: Ledger, past: State | None = None) -> None:
+        self._ledger, self._past = ledger, past
+        self.store = ledger.store
+
+    @classmethod
+    def open(
+        cls, location: str | os.PathLike[str], version: int | None = None, *, create: bool = False
+    ) -> Lake:
+        """Open a folder or an s3:// URL. With `create`, the first write makes a missing lake."""
+        lake = cls(Ledger(open_store(location), create=create))
+        return lake.at(version) if version is not None else lake._checked()
+
+    def at(self, version: int | None = None) -> Lake:
+        """A read-only lake that stays at this version, by default the present one."""
+        if version is None:
+            return Lake(self._ledger, self.state)
+        last = self._ledger.last_version()
+        if not 0 <= version <= last:
+            raise InputError(f"{self.location}: no version {version}; the latest is {last}.")
+        if version < (oldest := self._ledger.latest()["settings"].get("oldest_version", 0)):
+            raise InputError(f"{self.location}: versions before {oldest} were vacuumed.")
+        return Lake(self._ledger, self._ledger.at(version))
+
+    def _checked(self) -> Lake:
+        self._ledger.latest()
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Lake.open, (self.location, self._past.version if self._past else None)
+
+    @property
+    def location(self) -> str:
+        return self.store.location
+
+    @property
+    def state(self) -> State:
+        """The ledger's tables."""
+        return self._past or self._ledger.latest()
+
+    @property
+    def version(self) -> int:
+        return self.state.version
+
+    @property
+    def datasets(self) -> list[str]:
+        return list(self.state["datasets"])
+
+    @property
+    def _writer(self) -> Ledger:
+        if self._past:
+            raise InputError(f"{self.location}: opened at version {self.version}, so read-only.")
+        return self._ledger
+
+    def _root(self, state: State, dataset: str | None) -> str:
+        """The root of that dataset. For None, the first that the lake was given."""
+        return selection.root_of(state, dataset or next(iter(state["datasets"]), "scans"))
+
+    def read(self, dataset: str, **selectors: Selector) -> xr.Dataset:
+        """A lazy view of a dataset over all batches.
+
+        Select rows by `batch`, `file`, source or any label, each with a name or a list of names.
+        Select results by the name of a choice, as in `process="slow"`; else the default is read.
+        The dataset "labels" has a row for each source.
+        """
+        from lakehouse.reading.views import labels_view, lazy_view
+
+        state = self.state
+        if dataset == "labels":
+            root = self._root(state, None)
+            return labels_view(state, root, selection.matching_sources(state, root, selectors))
+        return lazy_view(state, selection.select(self.store, state, dataset, selectors))
+
+    def blocks(self, dataset: str, **selectors: Selector) -> list[BlockRef]:
+        """The same rows as `read`, as one handle a partition, to be loaded on workers."""
+        refs = selection.select(self.store, self.state, dataset, selectors).refs
+        return [ref for ref in refs.values() if len(ref)]
+
+    def set_aside(self, dataset: str, **selectors: Selector) -> dict[str, str]:
+        """The id of each row that the dataset lacks, and why."""
+        state = self.state
+        return selection.rows_set_aside(
+            state, selection.select(self.store, state, dataset, selectors)
+        )
+
+    def sources(self, dataset: str = "scans") -> dict[str, SourceRecord]:
+        """What was added to a dataset and not retracted, by id."""
+        return contents.source_records(self.state, dataset)
+
+    def batches(self, dataset: str = "scans") -> list[str]:
+        """In the order of ingest."""
+        return contents.batches(self.state, dataset)
+
+    def choice(self, kind: str, name: str | None = None) -> Choice | None:
+        """The recorded choice of that name or the default one, or None if none was run."""
+        return selection.find_choice(self.state, kind, name)
+
+    def add(
+        self,
+        spec: DatasetSpec,
+        sources: Iterable[Source],
+        batch: str | None = None,
+        *,
+        replace: bool = False,
+        retract: Collection[str] = (),
+        alike: Callable[[Mapping[str, np.ndarray]], Hashable] | None = None,
+        check: Callable[[Mapping[str, SourceRecord]], None] | None = None,
+    ) -> adding.Added:
+        """Add sources in one commit, or nothing if `sources` raises.
+
+        A source that the lake holds is skipped, or with `replace` swapped. The ids in `retract`
+        go in the same commit. Only pieces for which `alike` is equal share a partition. `check`
+        sees the lake's sources just before the commit, and can raise to prevent it.
+        """
+        options: dict[str, Any] = {"retract": retract, "alike": alike, "check": check}
+        return adding.add_sources(
+            self._writer, spec, sources, batch=batch, replace=replace, **options
+        )
+
+    def run(
+        self,
+        stages: Sequence[Stage],
+        only: Collection[str] = (),
+        *,
+        batch: Selector = None,
+        make_default: bool = False,
+        progress: Progress | None = None,
+    ) -> running.RunSummary:
+        """Compute the missing partitions of the datasets in `only`, or of all, and their inputs."""
+        return running.run_stages(
+            self._writer,
+            stages,
+            only=only,
+            batch=batch,
+            make_default=make_default,
+            progress=progress,
+        )
+
+    def put_model(
+        self,
+        name: str,
+        arrays: Mapping[str, np.ndarray],
+        facts: Mapping[str, Any],
+        *,
+        trained_on: Lake | None = None,
+        dataset: str | None = None,
+    ) -> models.ModelRecord:
+        """Store the next version of a model, trained on `dataset` as `trained_on` holds it."""
+        state = (trained_on or self).state
+        root = dataset and selection.root_of(state, dataset)
+        return models.store_model(self._writer, name, arrays, facts, state, root)
+
+    def models(self, name: str | None = None) -> list[models.ModelRecord]:
+        """Oldest first."""
+        return models.model_records(self.store, self.state, name)
+
+    def model(self, name: str, number: int | None = None) -> models.ModelRecord:
+        """That version of a model, or the latest."""
+        found = [model for model in self.models(name) if number in (None, model.number)]
+        if not found:
+            which = repr(name) if number is None else f"{name!r} number {number}"
+            raise InputError(f"{self.location}: no model {which}. Run `tapelake train`.")
+        return found[-1]

@@ -1,0 +1,1 @@
+"""From a dataset's name and some selectors to blocks, or to a lazy xarray view."""

@@ -1,0 +1,116 @@
+"""Lazy xarray views over the partitions of a selection, built from the ledger alone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from lakehouse.fingerprints import fingerprint
+from lakehouse.padding import fit
+from lakehouse.reading.references import BlockRef
+from lakehouse.reading.selection import Selection, source_fields
+from lakehouse.rows import Rows
+from lakehouse.storage.records import State
+
+
+@dataclass(frozen=True)
+class StoredVariable:
+    """One variable over all selected partitions, padded to one shape."""
+
+    name: str
+    refs: Sequence[BlockRef]
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    token: str
+
+    def take(self, rows: np.ndarray) -> np.ndarray:
+        """Reads only the chunks that hold these rows."""
+        starts = np.cumsum([0, *map(len, self.refs)])
+        owners = np.searchsorted(starts, rows, side="right") - 1
+        values = np.empty((len(rows), *self.shape[1:]), self.dtype)
+        for owner in np.unique(owners):
+            places = np.flatnonzero(owners == owner)
+            within = rows[places] - starts[owner]
+            values[places] = _read(self.refs[owner], self.name, within, self.shape[1:])
+        return values
+
+    def to_dask(self) -> Any:
+        import dask.array as da
+
+        if not self.refs:
+            return da.empty(self.shape, dtype=self.dtype)
+        name, others = f"{self.name}-{self.token}", self.shape[1:]
+        pieces = [(ref, rows) for ref in self.refs for rows in ref.chunks(self.name)]
+        graph = {
+            (name, index, *(0,) * len(others)): (partial(_read, ref, self.name, rows, others),)
+            for index, (ref, rows) in enumerate(pieces)
+        }
+        chunks = (tuple(rows.stop - rows.start for _, rows in pieces), *((n,) for n in others))
+        return da.Array(graph, name, chunks, meta=np.empty((0,) * len(self.shape), self.dtype))
+
+
+def _read(ref: BlockRef, name: str, rows: np.ndarray | slice, shape: Sequence[int]) -> np.ndarray:
+    return fit(ref.read(name, rows), shape)
+
+
+def lazy_view(
+    state: State,
+    selection: Selection,
+    wrap: Callable[[StoredVariable], Any] = StoredVariable.to_dask,
+) -> xr.Dataset:
+    origin, spec = selection.origin, selection.origin.spec
+    refs = [ref for ref in selection.refs.values() if len(ref)]
+    runs = [run for ref in refs for run in ref.runs]
+    rows = Rows.from_runs(runs)
+
+    coords = {
+        name: xr.Variable(variable.dims, origin.shared_array(name), variable.attrs)
+        for name, variable in spec.variables.items()
+        if name in origin.shared
+    }
+    sizes = {dim: size for values in coords.values() for dim, size in values.sizes.items()}
+    for ref in refs:
+        for dim, size in ref.sizes().items():
+            sizes[dim] = max(size, sizes.get(dim, 0))
+
+    token = fingerprint(origin.store.location, origin.variant, state.version, runs)
+    data = {}
+    for name, variable in spec.variables.items():
+        if not spec.is_shared(name) and all(ref.holds(name) for ref in refs):
+            shape = (len(rows), *(sizes.get(dim, 0) for dim in variable.dims[1:]))
+            stored = StoredVariable(name, refs, shape, origin.dtype(name), token)
+            data[name] = xr.Variable(variable.dims, wrap(stored), variable.attrs)
+
+    taken = {*spec.variables, *map(str, sizes)}
+    counts = np.array([run[2] for run in runs], dtype=np.int64)
+    coords[spec.row] = xr.Variable(spec.row, np.array(rows.ids(), dtype=object))
+    fields = source_fields(state, selection.root, [run[0] for run in runs])
+    for name, column in fields.items():
+        values = np.array(column, dtype=object).repeat(counts)
+        coords[f"{name}_label" if name in taken else name] = _text(spec.row, values)
+    if "line" not in taken:
+        coords["line"] = xr.Variable(spec.row, rows.line)
+
+    attrs = {"description": spec.description, "lake_version": state.version}
+    names = {kind: key.rpartition("@")[0] for kind, key in selection.choices.items()}
+    return xr.Dataset(data, coords, attrs | names)
+
+
+def labels_view(state: State, root: str, sources: set[str] | None) -> xr.Dataset:
+    """One row for each source, with its file, batch and labels."""
+    chosen = [key for key in state[f"sources/{root}"] if sources is None or key in sources]
+    dim = state["variants"][root]["spec"]["source"]
+    fields = source_fields(state, root, chosen)
+    return xr.Dataset(
+        {name: _text(dim, np.array(column, object)) for name, column in fields.items()}
+    )
+
+
+def _text(dim: str, values: np.ndarray) -> xr.Variable:
+    # The fast path spares pandas a look at each string, to see whether it is a date.
+    return xr.Variable((dim,), values, fastpath=True)

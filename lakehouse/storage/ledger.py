@@ -1,0 +1,205 @@
+"""The sequence of numbered records that says what a lake holds."""
+
+from __future__ import annotations
+
+import getpass
+import os
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from threading import RLock
+from typing import Any
+
+import orjson
+
+from lakehouse.errors import DamageError, InputError, LakeError
+from lakehouse.storage.records import Changes, Record, State
+from lakehouse.storage.stores import Store
+
+FORMAT = 1
+NAMEPLATE = "lake.json"
+RECORDS = "ledger"
+CHECKPOINTS = "checkpoints"
+CHECKPOINT_EVERY = 32
+# Large checkpoints come more seldom, so that their cost for each commit stays constant.
+CHECKPOINT_BYTES_PER_COMMIT = 250_000
+
+
+@dataclass
+class Commit:
+    """What a writer wants recorded."""
+
+    action: str
+    summary: str
+    changes: Changes
+    inputs: dict[str, Any] = field(default_factory=dict)
+    oldest_file: float = float("inf")
+    """When the oldest group that these changes add was created."""
+
+
+def record_key(version: int) -> str:
+    return f"{RECORDS}/{version:010d}.jsonl"
+
+
+def marker_key(version: int) -> str:
+    return f"{RECORDS}/{version:010d}.done"
+
+
+def checkpoint_key(version: int) -> str:
+    return f"{CHECKPOINTS}/{version:010d}.jsonl"
+
+
+class Ledger:
+    def __init__(self, store: Store, *, create: bool = False) -> None:
+        self.store = store
+        self._lock = RLock()
+        self._state: State | None = None
+        self._next_checkpoint = CHECKPOINT_EVERY
+        self._writable = False
+        # Listed first: a lake that someone creates in between then still has its nameplate.
+        occupied = create and bool(store.names(""))
+        self.nameplate = store.get(NAMEPLATE)
+        if self.nameplate is not None:
+            _check_format(store, self.nameplate)
+        elif occupied:
+            raise InputError(f"{store.location}: not a lake, and not empty. Name a new folder.")
+        elif not create:
+            raise InputError(
+                f"{store.location}: not a lake (no {NAMEPLATE}). `tapelake ingest` creates one."
+            )
+
+    def latest(self) -> State:
+        with self._lock:
+            if self._state is None:
+                self._state = self.at(None)
+            # Two requests tell that nothing is new, where a listing grows with the ledger.
+            following = self._state.version + 1
+            if any(self.store.get(key(following)) for key in (record_key, marker_key)):
+                self._state = self._replay(self._state, None)
+            return self._state
+
+    def at(self, version: int | None) -> State:
+        """The state at a past version, or for None the latest."""
+        for number in reversed(self.checkpoints()):
+            if version is None or number <= version:
+                content = self.store.get(checkpoint_key(number))
+                # A checkpoint only saves time: without it, the records give the same state.
+                if checkpoint := Record.from_bytes(content, number):
+                    self._plan_checkpoint(number, len(content or b""))
+                    return self._replay(State().after(checkpoint), version)
+        return self._replay(State(), version)
+
+    def checkpoints(self) -> list[int]:
+        return _numbers(self.store.names(CHECKPOINTS))
+
+    def last_version(self, known: int = 0) -> int:
+        return max([known, *_numbers(self.store.names(RECORDS, after=f"{known:010d}"))])
+
+    def records(self, versions: range) -> Iterator[Record]:
+        for start in range(0, len(versions), 256):
+            some = versions[start : start + 256]
+            for version, content in zip(
+                some, self.store.get_all(map(record_key, some)), strict=True
+            ):
+                record = Record.from_bytes(content, version)
+                if record is None:
+                    fault = "missing" if content is None else "truncated or altered"
+                    where = f"{self.store.location}/{record_key(version)}"
+                    raise DamageError(f"{where}: {fault}. Restore it from a backup.")
+                yield record
+
+    def prepare_to_write(self) -> None:
+        """Create the lake if need be, and make sure that its store can keep writers apart."""
+        with self._lock:
+            if self._writable:
+                return
+            if self.nameplate is None:
+                new = orjson.dumps({"format": FORMAT, "id": uuid.uuid4().hex})
+                self.store.put_if_absent(NAMEPLATE, new)
+                self.nameplate = self.store.get(NAMEPLATE) or new
+            if self.store.put_if_absent(NAMEPLATE, self.nameplate):
+                raise LakeError(
+                    f"{self.store.location}: this store ignores put-if-absent, so writers could "
+                    "overwrite each other. Use a store with conditional writes."
+                )
+            self._writable = True
+
+    def commit(self, propose: Callable[[State], Commit | None]) -> State:
+        """Record what `propose` makes of the latest state; it is asked again after a lost race."""
+        with self._lock:
+            while commit := propose(state := self.latest()):
+                self.prepare_to_write()
+                if commit.oldest_file < state["settings"].get("vacuumed_before", 0):
+                    raise LakeError(
+                        f"{self.store.location}: this {commit.action} outlasted the grace period "
+                        "of a vacuum, which may have removed its files. Do it again."
+                    )
+                record = _record(commit, state.version + 1)
+                key, content = record_key(state.version + 1), record.to_bytes()
+                # A request that was retried finds its own first attempt in the way.
+                if self.store.put_if_absent(key, content) or self.store.get(key) == content:
+                    self._state = state = state.after(record)
+                    # The commit stands by now, so a failure here must not report that it didn't.
+                    with suppress(OSError, LakeError):
+                        self.store.put_all({marker_key(state.version): b"\n"})
+                        self._keep_checkpoint(state)
+                    break
+            return state
+
+    def _replay(self, state: State, version: int | None) -> State:
+        last = self.last_version(state.version) if version is None else version
+        for record in self.records(range(state.version + 1, last + 1)):
+            state = state.after(record)
+        return state
+
+    def _plan_checkpoint(self, previous: int, size: int) -> None:
+        interval = max(CHECKPOINT_EVERY, size // CHECKPOINT_BYTES_PER_COMMIT)
+        self._next_checkpoint = max(self._next_checkpoint, previous + interval)
+
+    def _keep_checkpoint(self, state: State) -> None:
+        if state.version >= self._next_checkpoint:
+            content = state.checkpoint().to_bytes()
+            self.store.put_if_absent(checkpoint_key(state.version), content)
+            self._plan_checkpoint(state.version, len(content))
+            self.store.delete(map(checkpoint_key, self.checkpoints()[:-2]))
+
+
+def _numbers(names: Iterable[str]) -> list[int]:
+    endings = (".jsonl", ".done")
+    return [int(name[:10]) for name in names if name[10:] in endings and name[:10].isdecimal()]
+
+
+def _check_format(store: Store, nameplate: bytes) -> None:
+    try:
+        found = int(orjson.loads(nameplate)["format"])
+    except (ValueError, LookupError, TypeError):
+        raise DamageError(f"{store.location}/{NAMEPLATE}: truncated or altered.") from None
+    if found > FORMAT:
+        raise InputError(
+            f"{store.location}: written in lake format {found}, and this tapelake reads up to "
+            f"{FORMAT}. Upgrade tapelake."
+        )
+
+
+def _record(commit: Commit, version: int) -> Record:
+    try:
+        user = getpass.getuser()
+    except (KeyError, OSError):  # Containers run under numbers that have no name.
+        user = str(os.getuid())
+    header = {
+        "version": version,
+        "time": datetime.now(UTC).isoformat(timespec="seconds"),
+        "user": user,
+        "action": commit.action,
+        "summary": commit.summary,
+        "inputs": commit.inputs,
+        "token": uuid.uuid4().hex,
+    }
+    tables = {
+        name: orjson.dumps(changes, option=orjson.OPT_SERIALIZE_NUMPY)
+        for name, changes in commit.changes.items()
+        if changes
+    }
+    return Record(header, tables)

@@ -1,0 +1,212 @@
+"""A folder or a bucket, behind the few operations that a lake needs."""
+
+from __future__ import annotations
+
+import os
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cache
+from pathlib import Path
+from typing import Any, Protocol
+from urllib.parse import urlsplit
+
+from lakehouse.errors import InputError, LakeError
+
+PARALLEL_REQUESTS = 16
+# Long enough to sit out the restart of a server, short enough that a wrong address shows.
+RETRY_FOR = timedelta(seconds=60)
+
+
+class Store(Protocol):
+    """Keys are relative and separated by slashes. A store pickles as its location alone."""
+
+    @property
+    def location(self) -> str: ...
+
+    def get(self, key: str) -> bytes | None:
+        """The content, or None if there is none."""
+
+    def get_all(self, keys: Iterable[str]) -> list[bytes | None]: ...
+
+    def put_all(self, files: Mapping[str, bytes]) -> None:
+        """Write files that nothing refers to yet. They are durable on return."""
+
+    def put_if_absent(self, key: str, content: bytes) -> bool:
+        """Create the file whole and durably, or return False if it exists."""
+
+    def names(self, folder: str, after: str = "") -> list[str]:
+        """The names directly in a folder that sort after `after`."""
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        """The size of every file below a folder, by key."""
+
+    def delete(self, keys: Iterable[str]) -> None: ...
+
+
+def open_store(location: str | os.PathLike[str]) -> Store:
+    location = os.fspath(location)
+    if "://" not in location:
+        return Folder(str(Path(location).expanduser().resolve()))
+    url = urlsplit(location)
+    if "@" in url.netloc or url.query:
+        raise InputError("Keep credentials out of a lake's URL: set them in the environment.")
+    if url.scheme != "s3":
+        raise InputError(f"{location}: a lake is a folder or an s3:// URL.")
+    return Bucket(location.rstrip("/"))
+
+
+@dataclass(frozen=True)
+class Folder:
+    """Local or shared disk. obstore's local store never flushes, so this one uses the system."""
+
+    location: str
+
+    def get(self, key: str) -> bytes | None:
+        try:
+            return Path(self.location, key).read_bytes()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def get_all(self, keys: Iterable[str]) -> list[bytes | None]:
+        return [self.get(key) for key in keys]
+
+    def put_all(self, files: Mapping[str, bytes]) -> None:
+        paths = [Path(self.location, key) for key in files]
+        changed: set[Path] = set()
+        for path, content in zip(paths, files.values(), strict=True):
+            if path.parent not in changed:
+                changed.update(_make_folder(path.parent))
+            path.write_bytes(content)
+        # Flushing after all writes lets the file system gather them into one journal commit.
+        _flush([*paths, *changed])
+
+    def put_if_absent(self, key: str, content: bytes) -> bool:
+        path = Path(self.location, key)
+        draft = path.with_name(f".{uuid.uuid4().hex}")
+        folders = _make_folder(path.parent)
+        try:
+            draft.write_bytes(content)
+            _flush([draft])
+            os.link(draft, path)
+        except FileExistsError:
+            return False
+        finally:
+            draft.unlink(missing_ok=True)
+        _flush(folders)
+        return True
+
+    def names(self, folder: str, after: str = "") -> list[str]:
+        try:
+            names = os.listdir(Path(self.location, folder))  # noqa: PTH208 - five times faster
+        except FileNotFoundError:
+            return []
+        except NotADirectoryError:
+            raise InputError(f"{self.location}: a file, not a lake.") from None
+        return sorted(name for name in names if name > after and name[0] != ".")
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        paths = (path for path in Path(self.location, folder).rglob("*") if path.is_file())
+        return {path.relative_to(self.location).as_posix(): path.stat().st_size for path in paths}
+
+    def delete(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            Path(self.location, key).unlink(missing_ok=True)
+            # Writers may be about to use the top two levels, so those stay even when empty.
+            with suppress(OSError):
+                for folder in Path(key).parents[:-3]:
+                    Path(self.location, folder).rmdir()
+
+
+def _make_folder(folder: Path) -> list[Path]:
+    """Returns the folders whose listing changes when a file is put in this one."""
+    if folder.is_dir():
+        return [folder]
+    above = _make_folder(folder.parent)
+    folder.mkdir(exist_ok=True)
+    return [folder, *above]
+
+
+def _flush(paths: Iterable[Path]) -> None:
+    for path in paths:
+        if os.name == "nt" and path.is_dir():
+            continue
+        descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+@dataclass(frozen=True)
+class Bucket:
+    """S3. Each process takes its endpoint and credentials from its own environment."""
+
+    location: str
+
+    @contextmanager
+    def _client(self) -> Iterator[Any]:
+        from obstore.exceptions import BaseError
+
+        settings = tuple(item for item in os.environ.items() if item[0].startswith("AWS_"))
+        try:
+            yield _connect(self.location, settings)
+        except BaseError as error:
+            # Further lines hold the server's answer, which can repeat the access key.
+            cause = str(error).splitlines()[0].partition("<?xml")[0].rstrip(": ")
+            raise LakeError(f"{self.location}: {cause}") from None
+
+    def get(self, key: str) -> bytes | None:
+        with self._client() as client, suppress(FileNotFoundError):
+            return client.get(key).bytes().to_bytes()
+        return None
+
+    def get_all(self, keys: Iterable[str]) -> list[bytes | None]:
+        with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
+            return list(pool.map(self.get, keys))
+
+    def put_all(self, files: Mapping[str, bytes]) -> None:
+        with self._client() as client, ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
+            list(pool.map(lambda key: client.put(key, files[key], use_multipart=False), files))
+
+    def put_if_absent(self, key: str, content: bytes) -> bool:
+        from obstore.exceptions import AlreadyExistsError
+
+        with self._client() as client, suppress(AlreadyExistsError):
+            client.put(key, content, mode="create")
+            return True
+        return False
+
+    def names(self, folder: str, after: str = "") -> list[str]:
+        with self._client() as client:
+            if after:
+                files = client.list(folder, offset=f"{folder}/{after}").collect()
+                keys = [file["path"] for file in files]
+            else:
+                found = client.list_with_delimiter(folder or None)
+                keys = [*found["common_prefixes"], *(file["path"] for file in found["objects"])]
+        return sorted(key.rpartition("/")[2] for key in keys)
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        with self._client() as client:
+            return {file["path"]: file["size"] for file in client.list(folder).collect()}
+
+    def delete(self, keys: Iterable[str]) -> None:
+        with self._client() as client:
+            client.delete(list(keys))
+
+
+@cache
+def _connect(url: str, settings: tuple[tuple[str, str], ...]) -> Any:
+    from obstore.store import S3Store
+
+    endpoints = [value for name, value in settings if name.startswith("AWS_ENDPOINT")]
+    return S3Store.from_url(
+        url,
+        # Whoever names an http:// endpoint means it.
+        client_options={"allow_http": any(value.startswith("http://") for value in endpoints)},
+        retry_config={"max_retries": 100, "retry_timeout": RETRY_FOR},
+    )

@@ -1,0 +1,1 @@
+"""Looking after a lake: its status, corrections, checks, tidying and export."""

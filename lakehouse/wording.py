@@ -1,0 +1,15 @@
+"""Small pieces of messages."""
+
+from collections.abc import Iterable
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    """The distinct names, quoted, and cut short where they are many."""
+    distinct = list(dict.fromkeys(names))
+    more = f" and {len(distinct) - most:,} more" if len(distinct) > most else ""
+    return ", ".join(map(repr, distinct[:most])) + more if distinct else "none"
+
+
+def counted(number: int, noun: str) -> str:
+    plural = noun + ("es" if noun.endswith(("ch", "s")) else "s")
+    return f"{number:,} {noun if number == 1 else plural}"

@@ -1,0 +1,1 @@
+"""What adds to a lake: sources, derived partitions and models."""
