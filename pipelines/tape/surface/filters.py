@@ -33,7 +33,7 @@ def mean_lines(rows: np.ndarray, lengths: np.ndarray, cutoffs: np.ndarray) -> np
     """As `gaussian_lowpass`, for checked rows with a cut-off in samples for each."""
     smooth = np.full_like(rows, np.nan)
     for group, length in alike_rows(lengths, cutoffs):
-        smooth[group, :length] = _mean_line(rows[group, :length], float(cutoffs[group[0]]))
+        smooth[group, :length] = mean_line(rows[group, :length], float(cutoffs[group[0]]))
     return smooth
 
 
@@ -45,7 +45,8 @@ class _Filter(NamedTuple):
     """At each sample, how much of either convolution makes the fitted line's height."""
 
 
-def _mean_line(rows: np.ndarray, cutoff: float) -> np.ndarray:
+def mean_line(rows: np.ndarray, cutoff: float) -> np.ndarray:
+    """For rows of one length, with one cut-off in samples."""
     length = rows.shape[1]
     # Under one sample, the neighbours' weights are below 1e-6.
     if cutoff < 1 or length < 2:

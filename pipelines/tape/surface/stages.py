@@ -7,11 +7,12 @@ from functools import partial
 import numpy as np
 
 from catalog.dataset import load_dataset
-from catalog.preparation import Preparation
+from catalog.preparation import Preparation, Roughness
 from lakehouse.blocks import Block
 from lakehouse.stages import Choice, Stage
 from pipelines.tape.surface.haar import haar_coefficients, term_counts
 from pipelines.tape.surface.preparation import prepare
+from pipelines.tape.surface.roughness import measure_roughness, roughness_rules
 
 
 def profiles_stage(preparation: Preparation) -> Stage:
@@ -29,6 +30,18 @@ def profiles_stage(preparation: Preparation) -> Stage:
 
 def haar_stage() -> Stage:
     return Stage("haar", 1, "profiles", (load_dataset("haar"),), _haar_block)
+
+
+def roughness_stage(preparation: Preparation) -> Stage:
+    rules = roughness_rules(preparation)
+    return Stage(
+        name="roughness",
+        version=1,
+        reads="profiles",
+        outputs=(load_dataset("roughness"),),
+        compute=partial(_roughness_block, rules),
+        parameters=rules.model_dump(mode="json"),
+    )
 
 
 def _prepare_block(preparation: Preparation, scans: Block) -> dict[str, Block]:
@@ -49,3 +62,8 @@ def _haar_block(profiles: Block) -> dict[str, Block]:
         "width": profiles["length"] * profiles["spacing"],
     }
     return {"haar": Block(profiles.rows, arrays)}
+
+
+def _roughness_block(rules: Roughness, profiles: Block) -> dict[str, Block]:
+    arrays = measure_roughness(profiles["height"], profiles["spacing"], rules)
+    return {"roughness": Block(profiles.rows, arrays)}

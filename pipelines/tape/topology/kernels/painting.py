@@ -55,7 +55,7 @@ def _pixel_masses(centres: np.ndarray, reach: int, sigma: float) -> np.ndarray:
     return masses
 
 
-@kernel
+@kernel(fastmath={"arcp"})
 def paint_images(
     births: np.ndarray,
     deaths: np.ndarray,
@@ -123,16 +123,17 @@ def _look_up(
     table, padded = axis.table, masses.shape[1]
     phases, _, width = table.shape
     span = pixels + 2 * axis.reach
-    for pair in range(len(positions)):
-        # Whatever lies further out, NaN too, moves to the table's rim, where the masses are zero.
-        shifted = positions[pair] + axis.reach
-        shifted = shifted if 0.0 < shifted < span else 0.0
-        pixel = int(shifted)
-        within = (shifted - pixel) * phases
-        phase = min(int(within), phases - 1)
-        fraction = np.float32(within - phase)
-        for lane in range(0, padded, LANES):
-            at = 3 * phase * width + span - pixel + lane
+    for tile in range(padded // LANES):
+        lane = tile * LANES
+        for pair in range(len(positions)):
+            # Whatever lies further out, NaN too, moves to the table's rim, where masses are zero.
+            shifted = positions[pair] + axis.reach
+            shifted = shifted if 0.0 < shifted < span else 0.0
+            pixel = np.floor(shifted)
+            within = (shifted - pixel) * phases
+            phase = min(np.floor(within), phases - 1.0)
+            fraction = np.float32(within - phase)
+            at = int(3 * width * phase - pixel) + span + lane
             slope = multiply_add(fraction, load(table, at + 2 * width), load(table, at + width))
             mass = multiply_add(fraction, slope, load(table, at))
             store(masses, pair * padded + lane, multiply_add(weights[pair], mass, zeros()))
