@@ -1,0 +1,72 @@
+"""From evidence to probabilities that mean what they say."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipelines.tape.learning.splits import group_means
+
+WEIGHT_PRIOR = 30.0
+"""In logits per standard deviation of a channel. Keeps weights finite where nothing was missed."""
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Weighs channels of evidence, (rows, classes, channels), into class probabilities."""
+
+    weights: np.ndarray
+    doubt: float
+    """The share spread evenly over all classes: n scans cannot vouch for more than n in n + 1."""
+
+    @classmethod
+    def fit(
+        cls, evidence: np.ndarray, labels: np.ndarray, groups: np.ndarray, signed: int = 0
+    ) -> Calibration:
+        """By maximum likelihood on held-out evidence, each group counting once.
+
+        Weights are positive, but for the last `signed` channels.
+        """
+        from scipy.optimize import minimize
+
+        _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+        share, doubt = 1.0 / sizes[group], 1.0 / (len(sizes) + 2)
+        rows, (_, classes, channels) = np.arange(len(labels)), evidence.shape
+        relative = evidence - evidence[rows, labels][:, None]
+        spread = np.sqrt(np.mean(relative**2, axis=(0, 1))) + 1e-9
+        relative /= spread
+
+        def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+            sharp = softmax(relative @ weights)
+            right = (1 - doubt) * sharp[rows, labels]
+            pull = share * right / (right + doubt / classes)
+            gradient = (pull[:, None] * sharp).ravel() @ relative.reshape(-1, channels)
+            prior = weights / WEIGHT_PRIOR**2
+            return prior @ weights / 2 - share @ np.log(right + doubt / classes), gradient + prior
+
+        bounds = [(1e-3, None)] * (channels - signed) + [(None, None)] * signed
+        best = minimize(loss, np.ones(channels), jac=True, bounds=bounds, method="L-BFGS-B")
+        varies = spread > 1e-8
+        return cls(np.where(varies, best.x / spread, 0.0), doubt)
+
+    @classmethod
+    def fit_to_scans(
+        cls, evidence: np.ndarray, labels: np.ndarray, groups: np.ndarray, signed: int = 0
+    ) -> Calibration:
+        """For the mean evidence of a scan's lines, which are far from independent witnesses."""
+        means, first = group_means(evidence, groups)
+        return cls.fit(means, labels[first], groups[first], signed)
+
+    def probabilities(self, evidence: np.ndarray) -> np.ndarray:
+        return (1 - self.doubt) * softmax(evidence @ self.weights) + self.doubt / evidence.shape[1]
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def conformal_quantile(scores: np.ndarray, level: float, independent: int) -> float:
+    """The value that a new score stays under with that chance, given few independent ones."""
+    return float(np.quantile(scores, min(1.0, level * (independent + 1) / independent)))

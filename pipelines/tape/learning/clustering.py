@@ -1,0 +1,88 @@
+"""Groups of like profiles, found without their labels."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipelines.tape.learning.discriminant import squared_distances, whitening
+from pipelines.tape.learning.splits import evenly, group_means
+
+AXES = 8
+NEIGHBOURS = 6
+ROUNDS = 4
+SHRINKAGE = 0.3
+MOST_SCANS = 2000
+MOST_CLUSTERS = 32
+STABILITY_TRIALS = 3
+
+
+@dataclass(frozen=True)
+class Projection:
+    mean: np.ndarray
+    axes: np.ndarray
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        return (features - self.mean) @ self.axes
+
+
+def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    return squared_distances(points, centres).argmin(axis=1)
+
+
+def learn_metric(features: np.ndarray, scans: np.ndarray, clusters: int | None) -> Projection:
+    """Axes on which scans differ much more from most others than from their nearest neighbours.
+
+    Nearest neighbours are mostly scans of the same tape, so their differences show which
+    descriptors are noise. Each round finds them anew with the better metric.
+    """
+    means = group_means(features, scans)[0]
+    within = _second_moment(features - means[np.unique(scans, return_inverse=True)[1]])
+    means = means[evenly(len(means), MOST_SCANS)]
+    mean = means.mean(axis=0)
+    total = _second_moment(means - mean) + within
+    neighbours = np.clip(len(means) // (2 * (clusters or 8)), 1, NEIGHBOURS)
+    axes = whitening(np.diag(np.diag(total)), total, 0.0)[:, :AXES]
+    for _ in range(ROUNDS if len(means) > 2 else 0):
+        points = (means - mean) @ axes
+        closest = np.argsort(squared_distances(points, points), axis=1)[:, 1 : neighbours + 1]
+        noise = _second_moment((means[closest] - means[:, None]).reshape(-1, len(mean))) / 2
+        axes = whitening(noise + within, total, SHRINKAGE)[:, :AXES]
+    return Projection(mean, axes)
+
+
+def seed_centres(points: np.ndarray, clusters: int, restarts: int, seed: int = 0) -> np.ndarray:
+    """The best of several k-means++ runs. There are never more centres than distinct points."""
+    from sklearn.cluster import KMeans
+
+    clusters = min(clusters, len(np.unique(points, axis=0)))
+    return KMeans(clusters, n_init=restarts, random_state=seed).fit(points).cluster_centers_
+
+
+def clusters_by_silhouette(points: np.ndarray) -> int:
+    """The number of clusters that leaves them most compact and apart."""
+    from sklearn.metrics import silhouette_score
+
+    widths = {}
+    for clusters in range(2, min(MOST_CLUSTERS, len(np.unique(points, axis=0)) // 2) + 1):
+        found = nearest(points, seed_centres(points, clusters, restarts=4))
+        widths[clusters] = silhouette_score(points, found)
+    return max(widths, key=widths.__getitem__, default=1)
+
+
+def stability(points: np.ndarray, clusters: int, share: float) -> float:
+    """How well k-means on a share of the rows agrees with k-means on all: adjusted Rand index."""
+    from sklearn.metrics import adjusted_rand_score
+
+    whole = nearest(points, seed_centres(points, clusters, restarts=3))
+    agreements = []
+    for trial in range(1, STABILITY_TRIALS + 1):
+        part = np.random.default_rng(trial).permutation(len(points))[: round(share * len(points))]
+        centres = seed_centres(points[part], clusters, restarts=1, seed=trial)
+        agreements.append(adjusted_rand_score(whole, nearest(points, centres)))
+    return float(np.mean(agreements))
+
+
+def _second_moment(rows: np.ndarray) -> np.ndarray:
+    return rows.T @ rows / len(rows)

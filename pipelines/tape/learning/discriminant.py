@@ -1,0 +1,78 @@
+"""Shrinkage linear discriminant analysis, from sums that can be gathered block by block."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+SMALLEST_SPREAD = 2e-3
+"""A feature that never moved in training must not become infinitely telling."""
+FEWEST_AXES = 12
+
+
+@dataclass(frozen=True)
+class Moments:
+    """All that a linear model needs to know of its rows. The moments of blocks add up."""
+
+    counts: np.ndarray
+    sums: np.ndarray
+    products: np.ndarray
+
+    @classmethod
+    def of(cls, features: np.ndarray, labels: np.ndarray, classes: int) -> Moments:
+        members = (labels == np.arange(classes)[:, None]).astype(np.float64)
+        return cls(members.sum(axis=1), members @ features, features.T @ features)
+
+    def __add__(self, other: Moments) -> Moments:
+        return Moments(
+            self.counts + other.counts, self.sums + other.sums, self.products + other.products
+        )
+
+    @property
+    def means(self) -> np.ndarray:
+        return self.sums / self.counts[:, None]
+
+    @property
+    def within(self) -> np.ndarray:
+        """The covariance of rows about their class's mean."""
+        return (self.products - self.sums.T @ self.means) / self.counts.sum()
+
+
+def whitening(noise: np.ndarray, signal: np.ndarray, shrinkage: float) -> np.ndarray:
+    """The map that makes the shrunk covariance `noise` round, on axes of falling `signal`."""
+    spread = np.sqrt(np.diag(noise) + 1e-3 * np.diag(signal) + SMALLEST_SPREAD**2)
+    correlation = noise / np.outer(spread, spread)
+    shrunk = (1 - shrinkage) * correlation + shrinkage * np.eye(len(spread))
+    rounding = np.linalg.inv(np.linalg.cholesky(shrunk)).T / spread[:, None]
+    return rounding @ np.linalg.eigh(rounding.T @ signal @ rounding)[1][:, ::-1]
+
+
+@dataclass(frozen=True)
+class Discriminant:
+    """Distances from each class, in units of the scatter within classes."""
+
+    projection: np.ndarray
+    centres: np.ndarray
+
+    @classmethod
+    def fit(cls, moments: Moments, shrinkage: float) -> Discriminant:
+        means, within = moments.means, moments.within
+        centred = means - means.mean(axis=0)
+        # A few classes span few axes. The next are those along which scans vary most, which is
+        # where a tape that was never seen is likely to differ.
+        between = centred.T @ centred / len(means) + 1e-4 * within
+        projection = whitening(within, between, shrinkage)
+        return cls(projection, means @ projection)
+
+    def distances(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Squared, (rows, classes): along the axes that tell classes apart, and along all."""
+        points = features @ self.projection
+        axes = max(len(self.centres) - 1, FEWEST_AXES)
+        telling = squared_distances(points[:, :axes], self.centres[:, :axes])
+        return telling, telling + squared_distances(points[:, axes:], self.centres[:, axes:])
+
+
+def squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    squares = (points * points).sum(axis=1)[:, None] + (centres * centres).sum(axis=1)
+    return np.maximum(squares - 2 * points @ centres.T, 0.0)

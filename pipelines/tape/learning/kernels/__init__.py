@@ -1,0 +1,1 @@
+"""Compiled loops of the learning package: arrays in, arrays out."""

@@ -1,0 +1,58 @@
+"""Ways to hold rows out. All are seeded, and depend on the rows' order alone."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+NEVER_TESTED = -1
+
+
+def folds_by_group(
+    labels: np.ndarray, groups: np.ndarray, folds: int = 3, seed: int = 0
+) -> np.ndarray:
+    """The fold of each row. A group stays whole, and each label's groups are dealt out evenly.
+
+    A label with a single group is NEVER_TESTED: it could not be learnt while it is held out.
+    """
+    _, first, group_of_row = np.unique(groups, return_index=True, return_inverse=True)
+    label_of_group = np.unique(labels[first], return_inverse=True)[1]
+    order = np.lexsort((np.random.default_rng(seed).random(len(first)), label_of_group))
+    fold = np.empty(len(first), dtype=np.int64)
+    fold[order] = np.arange(len(first)) % folds
+    fold[np.bincount(label_of_group)[label_of_group] < 2] = NEVER_TESTED
+    return fold[group_of_row]
+
+
+def folds_of_groups(groups: np.ndarray, folds: int = 3, seed: int = 0) -> np.ndarray:
+    """The fold of each row, where no label needs to be seen in training."""
+    return folds_by_group(np.zeros(len(groups)), groups, folds, seed)
+
+
+def random_split(labels: np.ndarray, tested_share: float, seed: int = 0) -> np.ndarray:
+    """One fold, of that share of each label's rows, with no regard for scans."""
+    rng = np.random.default_rng(seed)
+    fold = np.full(len(labels), NEVER_TESTED)
+    for label in np.unique(labels):
+        rows = rng.permutation(np.flatnonzero(labels == label))
+        fold[rows[: min(round(tested_share * len(rows)), len(rows) - 1)]] = 0
+    return fold
+
+
+def each_fold(fold: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Masks of the training rows and of the tested rows."""
+    for number in np.unique(fold[fold != NEVER_TESTED]):
+        yield fold != number, fold == number
+
+
+def group_means(values: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of each group's rows, and the index of its first row, in order of group."""
+    order = np.argsort(groups, kind="stable")
+    _, starts, counts = np.unique(groups[order], return_index=True, return_counts=True)
+    sums = np.add.reduceat(values[order], starts, dtype=np.float64)
+    return (sums.T / counts).T, order[starts]
+
+
+def evenly(count: int, wanted: int) -> np.ndarray:
+    """At most `wanted` indices below `count`, spread from end to end."""
+    wanted = min(count, wanted)
+    return (2 * np.arange(wanted) + 1) * count // max(2 * wanted, 1)
