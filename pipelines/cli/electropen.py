@@ -1,3 +1,190 @@
+"""`tapelake electropen`: the model of a piezoelectric igniter, and measurements on one."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
 
-app = typer.Typer()
+from lakehouse.errors import InputError
+from pipelines.cli.terminal import JsonOption, note, print_json, print_table
+
+app = typer.Typer(
+    help="An electroporator made from a lighter: its model, pulses, hammer and assays.",
+    no_args_is_help=True,
+)
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="A CSV, text or spreadsheet file.")]
+Device = Annotated[str, typer.Option(metavar="NAME|FILE", help="The device, or its TOML file.")]
+TimeUnit = Annotated[str | None, typer.Option(help="s, ms, us or ns, if the file states none.")]
+Window = Annotated[int, typer.Option(help="Frames in the Savitzky–Golay filter: odd, 5 or more.")]
+IntoLake = Annotated[str | None, typer.Option(help="Also keep the measurements in this lake.")]
+IntoBatch = Annotated[str | None, typer.Option(help="Their batch in that lake.")]
+
+
+@app.command()
+def model(
+    device: Device = "electropen",
+    force: Annotated[
+        float | None, typer.Option(help="On the crystal, in N. Default: a lossless impact.")
+    ] = None,
+    field: Annotated[
+        float | None, typer.Option(help="A wanted field in kV/cm: gives the force or gap needed.")
+    ] = None,
+    voltage: Annotated[
+        float | None, typer.Option(help="A measured peak in V: gives the force that it implies.")
+    ] = None,
+    json: JsonOption = False,
+) -> None:
+    """The phases, force, voltage, decay and field of a device, or what a field takes."""
+    from dataclasses import asdict
+
+    from catalog.device import load_device
+    from pipelines.electropen import wording
+    from pipelines.electropen.model import implied_force, predict, require_field
+
+    igniter = load_device(device)
+    prediction = predict(igniter, force)
+    given = {} if voltage is None else {"Given peak": voltage}
+    peak = given.get("Given peak", prediction.peak_v)
+    need = None if field is None else require_field(igniter, field, peak)
+    if json:
+        claimed = [igniter.claim.max_voltage_v.value] if igniter.claim else []
+        implied = [implied_force(igniter, volts) for volts in (*claimed, *given.values())]
+        print_json(asdict(prediction) | {"implied_forces": implied, "requirement": need})
+        return
+    implied_table = wording.implied_table(igniter, given)
+    print_table(*wording.model_table(prediction))
+    print()
+    print_table(*implied_table)
+    if need:
+        print(f"\n{wording.requirement_sentence(need)}")
+    if prediction.assumed:
+        print(f"\nAssumed, not measured: {', '.join(prediction.assumed)}.")
+
+
+@app.command()
+def pulses(
+    file: File,
+    unit: Annotated[str, typer.Option(help="V, kV or mV, if the file states none.")] = "V",
+    time_unit: TimeUnit = None,
+    device: Device = "electropen",
+    lake: IntoLake = None,
+    batch: IntoBatch = None,
+    json: JsonOption = False,
+) -> None:
+    """Peak and time constant of each oscilloscope trace, with the quality of the fit."""
+    from catalog.device import load_device
+    from pipelines.electropen import wording
+    from pipelines.electropen.pulses import fit_pulse, summarise_pulses
+    from pipelines.electropen.reading import read_traces
+
+    igniter = load_device(device)
+    traces = read_traces(file, unit=unit, time_unit=time_unit)
+    fits = [fit_pulse(trace) for trace in traces]
+    summary = summarise_pulses(fits)
+    if summary is None:
+        raise InputError(f"{file}: no column holds a peak and its decay. Are these pulses?")
+    _keep(lake, batch, file, traces=traces)
+    if json:
+        print_json(fits)
+        return
+    print_table(*wording.pulse_table(fits))
+    print(f"\n{wording.summary_sentence(summary)} {wording.claim_sentence(igniter, fits)}\n")
+    print_table(*wording.implied_table(igniter, wording.measured_voltages(summary)))
+    print(wording.assumption_sentence(igniter))
+
+
+@app.command()
+def hammer(
+    file: File,
+    column: Annotated[str | None, typer.Option(help="The column that tracks the hammer.")] = None,
+    sheet: Annotated[str | None, typer.Option(help="The sheet, in a workbook of several.")] = None,
+    unit: Annotated[str | None, typer.Option(help="m, cm, mm or um, if the file has none.")] = None,
+    time_unit: TimeUnit = None,
+    window: Window = 5,
+    device: Device = "electropen",
+    lake: IntoLake = None,
+    batch: IntoBatch = None,
+    json: JsonOption = False,
+) -> None:
+    """Phases, speed, acceleration, jerk and force from a tracked position."""
+    from catalog.device import load_device
+    from pipelines.electropen import wording
+    from pipelines.electropen.hammer import analyse_hammer
+    from pipelines.electropen.reading import read_track
+
+    track = read_track(file, column=column, unit=unit, time_unit=time_unit, sheet=sheet)
+    analysis = analyse_hammer(track, load_device(device), window)
+    _keep(lake, batch, file, tracks=[track])
+    if json:
+        print_json(analysis)
+        return
+    print(f"{len(track.time):,} frames at {analysis.frame_rate_hz:,.0f} a second\n")
+    print_table(*wording.hammer_table(analysis))
+    print("", *analysis.limits, sep="\n")
+
+
+@app.command()
+def assays(
+    file: File, lake: IntoLake = None, batch: IntoBatch = None, json: JsonOption = False
+) -> None:
+    """Compare fluorescence or transformation efficiency between samples, with intervals."""
+    from pipelines.electropen import wording
+    from pipelines.electropen.assays import compare_samples
+    from pipelines.electropen.replicates import read_assays
+
+    measured = read_assays(file)
+    comparisons = [compare_samples(assay) for assay in measured]
+    _keep(lake, batch, file, assays=measured)
+    if json:
+        print_json(comparisons)
+        return
+    for comparison in comparisons:
+        print(f"{comparison.assay}\n")
+        print_table(*wording.sample_table(comparison))
+        print()
+        print_table(*wording.contrast_table(comparison))
+        print("", *(contrast.finding for contrast in comparison.contrasts), "", sep="\n")
+    print(wording.ASSAY_METHOD)
+
+
+@app.command()
+def report(
+    lake: Annotated[str | None, typer.Argument(help="A lake that holds measurements.")] = None,
+    pulses: Annotated[list[Path] | None, typer.Option(help="A file of traces.")] = None,
+    hammer: Annotated[list[Path] | None, typer.Option(help="A file with a track.")] = None,
+    assays: Annotated[list[Path] | None, typer.Option(help="A file of replicates.")] = None,
+    batch: Annotated[list[str] | None, typer.Option(help="Only this batch of the lake.")] = None,
+    device: Device = "electropen",
+    window: Window = 5,
+    output: Annotated[Path, typer.Option("--output", "--out", "-o")] = Path("electropen.html"),
+) -> None:
+    """One page of plots, from a lake, from files, or both. File options can be repeated."""
+    from catalog.device import load_device
+    from lakehouse import Lake
+    from pipelines.electropen.measurements import Measurements
+    from pipelines.electropen.reading import read_traces, read_track
+    from pipelines.electropen.replicates import read_assays
+    from pipelines.electropen.report import write_report
+    from pipelines.electropen.storage import load
+
+    measured = Measurements() if lake is None else load(Lake.open(lake), batch)
+    measured.traces.extend(trace for file in pulses or () for trace in read_traces(file))
+    measured.tracks.extend(map(read_track, hammer or ()))
+    measured.assays.extend(assay for file in assays or () for assay in read_assays(file))
+    print(write_report(measured, load_device(device), output, window))
+
+
+def _keep(lake: str | None, batch: str | None, file: Path, **measured: Any) -> None:
+    if lake is None:
+        if batch is not None:
+            raise InputError("--batch names a batch in a lake. Pass --lake too.")
+        return
+    from lakehouse import Lake
+    from pipelines.electropen.measurements import Measurements
+    from pipelines.electropen.storage import store
+
+    added = store(Lake.open(lake, create=True), Measurements(**measured), str(file), batch)
+    note(f"{file}: {'added to the lake' if added else 'already in the lake'}.")

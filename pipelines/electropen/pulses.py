@@ -1,0 +1,147 @@
+"""Peak and time constant of an oscilloscope trace. Times in s, voltages in V."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import leastsq
+
+from pipelines.electropen.measurements import Trace
+
+FEWEST_SAMPLES = 8
+POOR_FIT = 0.9
+"""R² below which one exponential does not describe the trace."""
+NO_DECAY = 0.5
+"""R² below which there is no pulse to speak of."""
+
+
+@dataclass(frozen=True)
+class Pulse:
+    """V = amplitude · exp(−(t − start) / τ) + baseline, from the peak on. NaN where it fails."""
+
+    trace: str
+    peak_v: float
+    """The reading farthest from zero, with its sign, and with the baseline left in."""
+    start_ms: float
+    time_constant_ms: float = math.nan
+    time_constant_error_ms: float = math.nan
+    """One standard error, widened for the correlation of neighbouring residuals."""
+    time_to_third_ms: float = math.nan
+    """From the peak until the trace has settled below a third of it. No fit is involved."""
+    amplitude_v: float = math.nan
+    baseline_v: float = math.nan
+    r_squared: float = math.nan
+    rms_residual_v: float = math.nan
+    warning: str = ""
+
+    def fitted(self, time: np.ndarray) -> np.ndarray:
+        decay = np.exp(-(time * 1e3 - self.start_ms) / self.time_constant_ms)
+        return self.amplitude_v * decay + self.baseline_v
+
+
+@dataclass(frozen=True)
+class PulseSummary:
+    """Over the traces that hold a pulse. Peaks count by their size."""
+
+    count: int
+    mean_peak_v: float
+    peak_sd_v: float
+    lowest_peak_v: float
+    highest_peak_v: float
+    mean_time_constant_ms: float
+    time_constant_sd_ms: float
+
+
+def fit_pulse(trace: Trace) -> Pulse:
+    """Least squares with a free baseline, on the samples from the peak on."""
+    first = int(np.argmax(np.abs(trace.voltage)))
+    peak = float(trace.voltage[first])
+    # A range that was set too low holds the peak flat: the decay shows only after that.
+    held = int(np.argmax(np.append(trace.voltage[first:] != peak, True)))
+    start = first + held - 1
+    start_ms = float(trace.time[start]) * 1e3
+    elapsed = trace.time[start:] * 1e3 - start_ms
+    if len(elapsed) < FEWEST_SAMPLES:
+        return Pulse(trace.name, peak, start_ms, warning="no decay follows the peak")
+
+    share = trace.voltage[start:] / peak
+    amplitude, tau, baseline, residuals, tau_error = _fit_decay(elapsed, share)
+    r_squared = 1 - float(residuals.var() / share.var())
+    if not (r_squared >= NO_DECAY and amplitude > 0 and tau_error < tau):
+        return Pulse(trace.name, peak, start_ms, warning="no exponential decay was found")
+
+    hidden_fall = amplitude * (start_ms - trace.time[first] * 1e3) / tau
+    steps = np.abs(np.diff(share))
+    doubts = {
+        "the peak is clipped": hidden_fall > max(0.05, 3 * steps[steps > 0].min()),
+        "one exponential fits poorly": r_squared < POOR_FIT,
+        "the trace ends within two time constants": elapsed[-1] < 2 * tau,
+        "the decay takes under three samples": tau < elapsed[3],
+    }
+    return Pulse(
+        trace=trace.name,
+        peak_v=peak,
+        start_ms=start_ms,
+        time_constant_ms=tau,
+        time_constant_error_ms=tau_error,
+        time_to_third_ms=_time_to_third(elapsed, share),
+        amplitude_v=amplitude * peak,
+        baseline_v=baseline * peak,
+        r_squared=r_squared,
+        rms_residual_v=float(residuals.std()) * abs(peak),
+        warning="; ".join(doubt for doubt, holds in doubts.items() if holds),
+    )
+
+
+def summarise_pulses(pulses: Sequence[Pulse]) -> PulseSummary | None:
+    found = [pulse for pulse in pulses if math.isfinite(pulse.time_constant_ms)]
+    if not found:
+        return None
+    peaks = np.abs([pulse.peak_v for pulse in found])
+    taus = np.array([pulse.time_constant_ms for pulse in found])
+    peak_sd, tau_sd = (v.std(ddof=1) if len(found) > 1 else math.nan for v in (peaks, taus))
+    return PulseSummary(
+        len(found), peaks.mean(), peak_sd, peaks.min(), peaks.max(), taus.mean(), tau_sd
+    )
+
+
+def _fit_decay(
+    time: np.ndarray, share: np.ndarray
+) -> tuple[float, float, float, np.ndarray, float]:
+    """Amplitude, τ, baseline, the residuals, and the standard error of τ."""
+    floor = float(np.median(share[-max(len(share) // 10, 3) :]))
+    height = max(1 - floor, 1e-9)
+    # An exponential spends one time constant above 1/e, however noisy its samples.
+    guess = time[min(np.count_nonzero(share > floor + height / math.e), len(time) - 1)] or time[1]
+    scaled = time / guess
+    ones = np.ones_like(scaled)
+
+    def misfit(parameters: np.ndarray) -> np.ndarray:
+        amplitude, log_rate, baseline = parameters
+        return amplitude * np.exp(-np.exp(log_rate) * scaled) + baseline - share
+
+    def slopes(parameters: np.ndarray) -> np.ndarray:
+        exponent = -np.exp(parameters[1]) * scaled
+        decay = np.exp(exponent)
+        return np.array([decay, parameters[0] * exponent * decay, ones])
+
+    with np.errstate(all="ignore"):
+        best, covariance, details, *_ = leastsq(
+            misfit, [height, 0.0, floor], Dfun=slopes, col_deriv=True, full_output=True
+        )
+        residuals = details["fvec"]
+        tau = float(guess * np.exp(-best[1]))
+        squares = residuals @ residuals
+        correlation = np.clip(np.nan_to_num(residuals[1:] @ residuals[:-1] / squares), 0, 0.99)
+        variance = squares / (len(time) - 3) * (1 + correlation) / (1 - correlation)
+        error = math.inf if covariance is None else tau * np.sqrt(variance * covariance[1, 1])
+    return float(best[0]), tau, float(best[2]), residuals, float(error)
+
+
+def _time_to_third(time: np.ndarray, share: np.ndarray) -> float:
+    # Counted up to the last sample above, since ringing dips below a third early on.
+    below = np.flatnonzero(share > 1 / 3)[-1] + 1
+    return float(time[below]) if below < len(time) else math.nan
