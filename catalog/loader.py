@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import tomllib
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from lakehouse.errors import InputError
 
 FOLDER = Path(__file__).parent
+Keys = dict[str, Any]
 
 
 class Declaration(BaseModel):
@@ -40,7 +42,22 @@ def locate(kind: str, name: str | os.PathLike[str], beside: Path = Path()) -> Pa
     return path
 
 
-def read_declaration(kind: str, path: Path, _extended: tuple[Path, ...] = ()) -> dict[str, Any]:
+def overlay(base: Keys, changes: Keys) -> Keys:
+    """`base` with `changes` applied, table by table."""
+    return base | {
+        key: overlay(base[key], value)
+        if isinstance(value, dict) and isinstance(base.get(key), dict)
+        else value
+        for key, value in changes.items()
+    }
+
+
+def read_declaration(
+    kind: str,
+    path: Path,
+    merge: Callable[[Keys, Keys], Keys] = overlay,
+    _extended: tuple[Path, ...] = (),
+) -> Keys:
     """The keys of a file, laid over those of the file that it `extends`, with its own `name`."""
     try:
         keys = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -52,17 +69,7 @@ def read_declaration(kind: str, path: Path, _extended: tuple[Path, ...] = ()) ->
     base = locate(kind, str(keys.pop("extends")), path.parent).resolve()
     if base in _extended:
         raise InputError(f"{path}: `extends` leads in a circle.")
-    return overlay(read_declaration(kind, base, (*_extended, base)), keys)
-
-
-def overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """`base` with `changes` applied, table by table."""
-    return base | {
-        key: overlay(base[key], value)
-        if isinstance(value, dict) and isinstance(base.get(key), dict)
-        else value
-        for key, value in changes.items()
-    }
+    return merge(read_declaration(kind, base, merge, (*_extended, base)), keys)
 
 
 def validate(model: type[Declared], keys: dict[str, Any], origin: object) -> Declared:

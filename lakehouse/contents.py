@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NotRequired, TypedDict
 
@@ -18,6 +18,8 @@ class Shard(TypedDict):
 
     batch: str
     order: list[int]
+    added: int
+    """The version that added its latest rows."""
     rows: Runs
     hidden: list[str]
     """Sources that were retracted since."""
@@ -94,7 +96,24 @@ def is_sound(partition: Partition | None) -> bool:
 
 def view_key(dataset: str, choices: Mapping[str, str]) -> str:
     """The key under which `views` names the variant that is read for these choices."""
-    return "|".join([dataset, *(f"{kind}={key}" for kind, key in sorted(choices.items()))])
+    return "\n".join([dataset, *(f"{kind}={key}" for kind, key in sorted(choices.items()))])
+
+
+def parse_view_key(key: str) -> tuple[str, dict[str, str]]:
+    dataset, *choices = key.split("\n")
+    return dataset, dict(choice.split("=", 1) for choice in choices)
+
+
+def choice_name(state: State, kind: str, key: str) -> str:
+    """The shortest name that selects this choice."""
+    name = key.rpartition("@")[0]
+    return name if state["settings"][f"latest/{kind}/{name}"] == key else key
+
+
+def reasons(partition: Partition, left_out: Collection[str]) -> dict[str, str]:
+    """Why rows were set aside, for all sources but those that are left out."""
+    found = partition.get("set_aside", {}).items()
+    return {row: why for row, why in found if row.rpartition("-")[0] not in left_out}
 
 
 def dropping_shards(state: State, root: str, keys: Iterable[str]) -> Changes:

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from datetime import timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lakehouse import contents
+from lakehouse import cluster, contents
 from lakehouse.errors import InputError
 from lakehouse.reading import selection
 from lakehouse.storage.ledger import Ledger
 from lakehouse.storage.stores import open_store
+from lakehouse.upkeep import compaction, corrections, status, vacuuming, verification
 from lakehouse.writing import adding, models, running
 
 if TYPE_CHECKING:
@@ -60,6 +63,13 @@ class Lake:
     def __reduce__(self) -> tuple[Any, ...]:
         return Lake.open, (self.location, self._past.version if self._past else None)
 
+    def __repr__(self) -> str:
+        held = ", ".join(self.datasets) or "empty"
+        return f"<Lake {self.location} at version {self.version}: {held}>"
+
+    def _repr_html_(self) -> str:
+        return self.status().to_html()
+
     @property
     def location(self) -> str:
         return self.store.location
@@ -83,10 +93,6 @@ class Lake:
             raise InputError(f"{self.location}: opened at version {self.version}, so read-only.")
         return self._ledger
 
-    def _root(self, state: State, dataset: str | None) -> str:
-        """The root of that dataset. For None, the first that the lake was given."""
-        return selection.root_of(state, dataset or next(iter(state["datasets"]), "scans"))
-
     def read(self, dataset: str, **selectors: Selector) -> xr.Dataset:
         """A lazy view of a dataset over all batches.
 
@@ -98,7 +104,7 @@ class Lake:
 
         state = self.state
         if dataset == "labels":
-            root = self._root(state, None)
+            root = selection.root_of(state, None)
             return labels_view(state, root, selection.matching_sources(state, root, selectors))
         return lazy_view(state, selection.select(self.store, state, dataset, selectors))
 
@@ -192,3 +198,82 @@ class Lake:
             which = repr(name) if number is None else f"{name!r} number {number}"
             raise InputError(f"{self.location}: no model {which}. Run `tapelake train`.")
         return found[-1]
+
+    def check_workers(self) -> None:
+        """Raise unless each worker of the current Dask client can work on this lake."""
+        cluster.check_workers(self._ledger)
+
+    def status(self) -> status.Status:
+        """The batches, datasets and models, and what is behind."""
+        return status.describe(self.location, self.state)
+
+    def log(self, last: int | None = None) -> list[dict[str, Any]]:
+        """For each version, oldest first: its time, user, action, summary and inputs."""
+        versions = range(1, self.version + 1)
+        records = self._ledger.records(versions[-last:] if last else versions)
+        return [{k: v for k, v in record.header.items() if k != "token"} for record in records]
+
+    def relabel(
+        self, labels: Mapping[str, str], *, dataset: str | None = None, **selectors: Selector
+    ) -> list[str]:
+        """Set labels on the selected sources; empty text removes one. Returns the changed ids."""
+        state = self.state
+        chosen = corrections.chosen_sources(state, selection.root_of(state, dataset), selectors)
+        return self.relabel_each(dict.fromkeys(sorted(chosen), labels), dataset=dataset)
+
+    def relabel_each(
+        self, labels: Mapping[str, Mapping[str, str]], *, dataset: str | None = None
+    ) -> list[str]:
+        """Set other labels on each source, by id, in one commit."""
+        return corrections.relabel(self._writer, selection.root_of(self.state, dataset), labels)
+
+    def retract(
+        self, *, reason: str = "", dataset: str | None = None, **selectors: Selector
+    ) -> list[str]:
+        """Hide the selected sources from now on; past versions keep them. Returns their ids."""
+        root = selection.root_of(self.state, dataset)
+        return corrections.retract(self._writer, root, selectors, reason)
+
+    def verify(
+        self, *, mark: bool = True, progress: Progress | None = None
+    ) -> verification.Verification:
+        """Check every record and chunk. With `mark`, the next run rebuilds what is damaged."""
+        self.check_workers()
+        mark = mark and not self._past
+        return verification.verify(self._ledger, self.state, mark=mark, progress=progress)
+
+    def compact(self, progress: Progress | None = None) -> compaction.Compaction:
+        """Merge the small partitions of each batch."""
+        self.check_workers()
+        return compaction.compact(self._writer, progress)
+
+    def vacuum(
+        self,
+        *,
+        keep_versions: int | None = None,
+        grace: timedelta = timedelta(days=7),
+        dry_run: bool = False,
+    ) -> vacuuming.Vacuum:
+        """Delete files older than `grace` that no kept version names. By default all are kept."""
+        return vacuuming.vacuum(
+            self._writer, keep_versions=keep_versions, grace=grace, dry_run=dry_run
+        )
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        datasets: str | Sequence[str] = (),
+        *,
+        variables: Sequence[str] = (),
+        overwrite: bool = False,
+        **selectors: Selector,
+    ) -> list[str]:
+        """Write to .zarr, .nc, .parquet, .csv or .xlsx, and return the names of the datasets.
+
+        Several datasets, by default all, become groups of a Zarr store or NetCDF file. In a table
+        they become a summary: their scalars, and the last value of each history.
+        """
+        from lakehouse.upkeep.export import export
+
+        names = [datasets] if isinstance(datasets, str) else datasets
+        return export(self.at(), Path(path), names, variables, selectors, overwrite=overwrite)

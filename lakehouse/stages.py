@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from lakehouse.blocks import Block
+from lakehouse.errors import InputError
 from lakehouse.fingerprints import fingerprint
 from lakehouse.schema import DatasetSpec
 
@@ -20,6 +21,14 @@ class Choice:
     name: str
     definition: Mapping[str, Any]
     """Everything needed to run it again, as JSON. The lake keeps it."""
+    remarks: Mapping[str, str] = field(default_factory=dict)
+    """What readers of its results should know. Reads and exports carry these."""
+    recorded: bool = field(default=False, compare=False)
+    """It came from the lake. Running it again doesn't take its name from a newer definition."""
+
+    def __post_init__(self) -> None:
+        if not self.name.isprintable():
+            raise InputError(f"{self.name!r}: the name of a {self.kind} must be one plain line.")
 
     @cached_property
     def key(self) -> str:

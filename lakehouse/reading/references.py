@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from lakehouse.blocks import Block
-from lakehouse.contents import Partition, Runs, Shard
+from lakehouse.contents import Partition, Runs, Shard, reasons
 from lakehouse.fingerprints import fingerprint
 from lakehouse.padding import blank, filled, fit
 from lakehouse.rows import Rows
@@ -44,8 +44,12 @@ class BlockRef:
     origin: Origin
     shard: Shard
     partition: Partition
-    left_out: frozenset[str]
-    """Sources that are retracted or were not selected."""
+    unselected: frozenset[str] = frozenset()
+
+    @cached_property
+    def left_out(self) -> frozenset[str]:
+        """Sources that are retracted or were not selected."""
+        return self.unselected.union(self.shard["hidden"])
 
     @property
     def batch(self) -> str:
@@ -66,8 +70,7 @@ class BlockRef:
 
     @property
     def set_aside(self) -> dict[str, str]:
-        reasons = self.partition.get("set_aside", {}).items()
-        return {row: why for row, why in reasons if row.rpartition("-")[0] not in self.left_out}
+        return reasons(self.partition, self.left_out)
 
     def __len__(self) -> int:
         return sum(run[2] for run in self.runs)

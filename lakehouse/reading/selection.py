@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -31,12 +32,9 @@ def select(
     store: Store, state: State, dataset: str, selectors: Mapping[str, Selector]
 ) -> Selection:
     root = root_of(state, dataset)
-    choices = {
-        kind: choice_key(state, kind, selectors.get(kind))
-        for kind in state["datasets"][dataset]["choices"]
-    }
-    described = dataset + "".join(f", {kind} {key}" for kind, key in choices.items())
-    variant = state["views"].get(contents.view_key(dataset, choices))
+    variant, choices = chosen_variant(state, dataset, selectors)
+    names = (f", {kind} {contents.choice_name(state, kind, key)}" for kind, key in choices.items())
+    described = dataset + "".join(names)
     if variant is None:
         raise InputError(f"{described}: not computed. Run `tapelake run` with these choices.")
 
@@ -67,12 +65,27 @@ def select(
     return Selection(origin, root, choices, refs)
 
 
+def chosen_variant(
+    state: State, dataset: str, selectors: Mapping[str, Selector]
+) -> tuple[str | None, dict[str, str]]:
+    """The variant to read, if it was ever run, and the key of each choice behind it."""
+    kinds = state["datasets"][dataset]["choices"]
+    choices = {kind: choice_key(state, kind, selectors.get(kind)) for kind in kinds}
+    return state["views"].get(contents.view_key(dataset, choices)), choices
+
+
 def origin_of(store: Store, state: State, variant: str) -> Origin:
     entry = state["variants"][variant]
     return Origin(store, variant, DatasetSpec.from_json(entry["spec"]), entry["shared"])
 
 
-def root_of(state: State, dataset: str) -> str:
+def root_of(state: State, dataset: str | None) -> str:
+    """The dataset that this one derives from. None means the one that most others derive from."""
+    if dataset is None:
+        roots = Counter(entry["root"] for entry in state["datasets"].values())
+        if not roots:
+            raise InputError("The lake is empty. `tapelake ingest` adds to it.")
+        return roots.most_common(1)[0][0]
     if dataset not in state["datasets"]:
         held = f"It has {', '.join(state['datasets'])}" if state["datasets"] else "It is empty"
         raise InputError(
@@ -100,7 +113,9 @@ def choice_key(state: State, kind: str, name: Any) -> str:
 
 def find_choice(state: State, kind: str, name: str | None) -> Choice | None:
     try:
-        return Choice(kind, **state["choices"][f"{kind}/{choice_key(state, kind, name)}"])
+        return Choice(
+            kind, **state["choices"][f"{kind}/{choice_key(state, kind, name)}"], recorded=True
+        )
     except (KeyError, InputError):
         return None
 
@@ -148,6 +163,6 @@ def rows_set_aside(state: State, selection: Selection) -> dict[str, str]:
     while variant:
         partitions = contents.partitions(state, variant)
         for key, ref in selection.refs.items():
-            reasons |= BlockRef(ref.origin, ref.shard, partitions[key], ref.left_out).set_aside
+            reasons |= contents.reasons(partitions[key], ref.left_out)
         variant = state["variants"][variant].get("input")
     return reasons

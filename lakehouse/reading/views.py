@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from lakehouse.contents import choice_name
 from lakehouse.fingerprints import fingerprint
 from lakehouse.padding import fit
 from lakehouse.reading.references import BlockRef
@@ -97,8 +98,11 @@ def lazy_view(
         coords["line"] = xr.Variable(spec.row, rows.line)
 
     attrs = {"description": spec.description, "lake_version": state.version}
-    names = {kind: key.rpartition("@")[0] for kind, key in selection.choices.items()}
-    return xr.Dataset(data, coords, attrs | names)
+    for kind, key in selection.choices.items():
+        attrs |= {kind: choice_name(state, kind, key)} | state["choices"][f"{kind}/{key}"][
+            "remarks"
+        ]
+    return xr.Dataset(data, coords, attrs)
 
 
 def labels_view(state: State, root: str, sources: set[str] | None) -> xr.Dataset:

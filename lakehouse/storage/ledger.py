@@ -22,6 +22,7 @@ FORMAT = 1
 NAMEPLATE = "lake.json"
 RECORDS = "ledger"
 CHECKPOINTS = "checkpoints"
+RECORDS_AT_ONCE = 256
 CHECKPOINT_EVERY = 32
 # Large checkpoints come more seldom, so that their cost for each commit stays constant.
 CHECKPOINT_BYTES_PER_COMMIT = 250_000
@@ -97,18 +98,18 @@ class Ledger:
     def last_version(self, known: int = 0) -> int:
         return max([known, *_numbers(self.store.names(RECORDS, after=f"{known:010d}"))])
 
+    def contents(self, versions: range) -> Iterator[tuple[int, bytes | None]]:
+        for start in range(0, len(versions), RECORDS_AT_ONCE):
+            some = versions[start : start + RECORDS_AT_ONCE]
+            yield from zip(some, self.store.get_all(map(record_key, some)), strict=True)
+
     def records(self, versions: range) -> Iterator[Record]:
-        for start in range(0, len(versions), 256):
-            some = versions[start : start + 256]
-            for version, content in zip(
-                some, self.store.get_all(map(record_key, some)), strict=True
-            ):
-                record = Record.from_bytes(content, version)
-                if record is None:
-                    fault = "missing" if content is None else "truncated or altered"
-                    where = f"{self.store.location}/{record_key(version)}"
-                    raise DamageError(f"{where}: {fault}. Restore it from a backup.")
-                yield record
+        for version, content in self.contents(versions):
+            if (record := Record.from_bytes(content, version)) is None:
+                fault = "missing" if content is None else "truncated or altered"
+                where = f"{self.store.location}/{record_key(version)}"
+                raise DamageError(f"{where}: {fault}. Restore it from a backup.")
+            yield record
 
     def prepare_to_write(self) -> None:
         """Create the lake if need be, and make sure that its store can keep writers apart."""

@@ -24,6 +24,7 @@ class ModelRecord:
     number: int
     data_version: int
     """The version of the lake that it was trained on."""
+    datasets: list[str]
     batches: list[str]
     facts: Mapping[str, Any] = field(repr=False)
     group: Group = field(repr=False)
@@ -62,7 +63,7 @@ def store_model(
     group = write_group(ledger.store, "data/models", stored, {"model": name})
     roots = [root] if root else contents.roots(trained_on)
     batches = [batch for root in roots for batch in contents.batches(trained_on, root)]
-    inputs = {"data_version": trained_on.version, "batches": batches}
+    inputs = {"data_version": trained_on.version, "datasets": roots, "batches": batches}
 
     def propose(state: State) -> Commit:
         number = 1 + len(model_records(ledger.store, state, name))

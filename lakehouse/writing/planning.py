@@ -14,7 +14,7 @@ from lakehouse.reading.selection import origin_of
 from lakehouse.stages import Choice, Stage
 from lakehouse.storage.records import State
 from lakehouse.storage.stores import Store
-from lakehouse.writing.adding import MOST_SHARD_CELLS
+from lakehouse.writing.shards import MOST_SHARD_CELLS
 
 # Writing a partition takes about as long as computing on this many cells.
 LEAST_JOB_CELLS = 2**15
@@ -92,11 +92,8 @@ def missing_jobs(
             continue
         missing = {variant for variant in stored if not contents.is_sound(stored[variant].get(key))}
         read = {step.input for step in steps if not missing.isdisjoint(step.variants.values())}
-        hidden = frozenset(shard["hidden"])
         inputs = {
-            variant: BlockRef(
-                origins[variant], shard, contents.partitions(state, variant)[key], hidden
-            )
+            variant: BlockRef(origins[variant], shard, contents.partitions(state, variant)[key])
             for variant in read - missing
         }
         if missing:

@@ -123,8 +123,13 @@ def _declarations(
         stage, choices = step.stage, {choice.kind: choice.key for choice in step.choices}
         if choice := stage.choice:
             if (key := f"{choice.kind}/{choice.key}") not in state["choices"]:
-                declare("choices", key, {"name": choice.name, "definition": choice.definition})
-            declare("settings", f"latest/{choice.kind}/{choice.name}", choice.key)
+                declare(
+                    "choices",
+                    key,
+                    {name: getattr(choice, name) for name in ("name", "definition", "remarks")},
+                )
+            if not choice.recorded:
+                declare("settings", f"latest/{choice.kind}/{choice.name}", choice.key)
             if make_default or f"default/{choice.kind}" not in state["settings"]:
                 declare("settings", f"default/{choice.kind}", choice.key)
         for spec in (spec for spec in stage.outputs if spec.name in step.variants):

@@ -1,3 +1,200 @@
+"""Commands that look after a lake, whatever it holds."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from lakehouse.errors import InputError
+from lakehouse.wording import counted
+from pipelines.cli.terminal import (
+    JsonOption,
+    LakeArgument,
+    SchedulerOption,
+    cluster,
+    open_lake,
+    print_json,
+    print_table,
+    progress_bar,
+)
+
 app = typer.Typer()
+
+Version = Annotated[int | None, typer.Option(min=0, help="A past version. Default: the latest.")]
+Batches = Annotated[list[str] | None, typer.Option("--batch", help="Only this batch. Repeatable.")]
+Tapes = Annotated[list[str] | None, typer.Option("--tape", help="Only this tape. Repeatable.")]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(metavar="KEY=VALUE", help="Only this file, scan or label value. Repeatable."),
+]
+Root = Annotated[
+    str | None, typer.Option(help="The ingested dataset, in a lake of several pipelines.")
+]
+
+
+def _pairs(texts: list[str] | None) -> list[tuple[str, str]]:
+    for text in texts or ():
+        if "=" not in text:
+            raise InputError(f"{text!r}: expected KEY=VALUE.")
+    return [(text.partition("=")[0], text.partition("=")[2]) for text in texts or ()]
+
+
+def _selectors(
+    batch: list[str] | None, tape: list[str] | None, where: list[str] | None
+) -> dict[str, list[str]]:
+    selectors = {key: list(names) for key, names in (("batch", batch), ("tape", tape)) if names}
+    for key, value in _pairs(where):
+        selectors.setdefault(key, []).append(value)
+    return selectors
+
+
+@app.command()
+def status(lake: LakeArgument, version: Version = None, json: JsonOption = False) -> None:
+    """Show the batches, datasets and models, and what is behind."""
+    found = open_lake(lake, version).status()
+    if json:
+        return print_json(found)
+    print(f"{found.location}, version {found.version}")
+    for table in found.tables():
+        print()
+        print_table(*table)
+    for remark in found.remarks:
+        print(f"\n{remark}")
+    return None
+
+
+@app.command()
+def log(
+    lake: LakeArgument,
+    last: Annotated[int | None, typer.Option(min=1, help="Only so many versions.")] = None,
+    json: JsonOption = False,
+) -> None:
+    """Show who changed what, and when. --json adds the inputs of each change."""
+    entries = open_lake(lake).log(last)
+    columns = ["version", "time", "user", "action", "summary"]
+    if json:
+        print_json(entries)
+    else:
+        print_table(columns, ([entry[name] for name in columns] for entry in entries))
+
+
+@app.command()
+def verify(
+    lake: LakeArgument,
+    version: Version = None,
+    mark: Annotated[bool, typer.Option(help="Record damage, so that `run` rebuilds it.")] = True,
+    scheduler: SchedulerOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Check that every record and chunk is present and intact. Exits 1 if not."""
+    opened = open_lake(lake, version)
+    with cluster(scheduler), progress_bar("Verifying") as progress:
+        found = opened.verify(mark=mark, progress=progress)
+    if json:
+        print_json(vars(found) | {"intact": found.intact})
+    else:
+        for damage in found.damage:
+            print(f"{damage.file}: {damage.fault} ({damage.belongs_to}). {damage.remedy}")
+        verdict = "all intact" if found.intact else f"{counted(len(found.damage), 'file')} damaged"
+        print(f"Version {found.version}, {counted(found.chunks, 'chunk')}: {verdict}.")
+    raise typer.Exit(0 if found.intact else 1)
+
+
+@app.command()
+def export(
+    lake: LakeArgument,
+    out: Annotated[Path, typer.Argument(help="A name ending in .zarr .nc .parquet .csv or .xlsx")],
+    dataset: Annotated[
+        list[str] | None,
+        typer.Option(help="Repeatable. Default: all, which in a table means a summary of each."),
+    ] = None,
+    variable: Annotated[list[str] | None, typer.Option(help="Only this one. Repeatable.")] = None,
+    batch: Batches = None,
+    tape: Tapes = None,
+    where: Where = None,
+    process: Annotated[str | None, typer.Option(help="Default: the lake's.")] = None,
+    preparation: Annotated[str | None, typer.Option(help="Default: the lake's.")] = None,
+    version: Version = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace OUT.")] = False,
+) -> None:
+    """Write datasets to Zarr, NetCDF, Parquet, CSV or xlsx."""
+    selectors = {"process": process, "preparation": preparation, **_selectors(batch, tape, where)}
+    written = open_lake(lake, version).export(
+        out, dataset or (), variables=variable or (), overwrite=overwrite, **selectors
+    )
+    print(f"Wrote {', '.join(written)} to {out}.")
+
+
+@app.command()
+def relabel(
+    lake: LakeArgument,
+    labels: Annotated[
+        list[str],
+        typer.Option("--set", metavar="LABEL=VALUE", help="No value removes it. Repeatable."),
+    ],
+    batch: Batches = None,
+    tape: Tapes = None,
+    where: Where = None,
+    dataset: Root = None,
+) -> None:
+    """Correct the labels of some scans. Nothing is computed again."""
+    selectors = _selectors(batch, tape, where)
+    changed = open_lake(lake).relabel(dict(_pairs(labels)), dataset=dataset, **selectors)
+    print(f"Changed the labels of {counted(len(changed), 'file')}.")
+
+
+@app.command()
+def retract(
+    lake: LakeArgument,
+    batch: Batches = None,
+    tape: Tapes = None,
+    where: Where = None,
+    reason: Annotated[str, typer.Option(help="For the log.")] = "",
+    dataset: Root = None,
+) -> None:
+    """Hide some scans from now on. Past versions keep them."""
+    opened = open_lake(lake)
+    before = opened.version
+    gone = opened.retract(reason=reason, dataset=dataset, **_selectors(batch, tape, where))
+    print(f"Retracted {counted(len(gone), 'file')}. Version {before} still has them.")
+
+
+@app.command()
+def compact(
+    lake: LakeArgument, scheduler: SchedulerOption = None, json: JsonOption = False
+) -> None:
+    """Merge the small partitions of each batch."""
+    opened = open_lake(lake)
+    with cluster(scheduler), progress_bar("Compacting") as progress:
+        done = opened.compact(progress)
+    if json:
+        print_json(done)
+    else:
+        print(
+            f"Partitions of each dataset: {done.shards_before:,} before, {done.shards_after:,} now."
+        )
+
+
+@app.command()
+def vacuum(
+    lake: LakeArgument,
+    keep_versions: Annotated[
+        int | None, typer.Option(min=1, help="Give up all but so many versions. Default: keep all.")
+    ] = None,
+    grace_hours: Annotated[
+        float, typer.Option(min=0, max=1e6, help="Spare files that are younger than this.")
+    ] = 168,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False,
+    json: JsonOption = False,
+) -> None:
+    """Delete files that no kept version needs, such as those of a killed run."""
+    from datetime import timedelta
+
+    grace = timedelta(hours=grace_hours)
+    done = open_lake(lake).vacuum(keep_versions=keep_versions, grace=grace, dry_run=dry_run)
+    if json:
+        print_json(done)
+    else:
+        verb = "Would delete" if dry_run else "Deleted"
+        kept = f"versions from {done.oldest_version} on" if done.oldest_version else "all versions"
+        print(f"{verb} {counted(done.files, 'file')}, {done.bytes / 1e6:,.1f} MB; {kept} stay.")

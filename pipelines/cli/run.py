@@ -1,3 +1,83 @@
+"""`tapelake run`."""
+
+from collections import Counter
+from typing import Annotated
+
 import typer
 
+from lakehouse.wording import counted, listed
+from pipelines.cli.terminal import (
+    JsonOption,
+    LakeArgument,
+    SchedulerOption,
+    cluster,
+    note,
+    open_lake,
+    print_json,
+    print_table,
+    progress_bar,
+)
+
 app = typer.Typer()
+
+NAME_OR_FILE = "NAME|FILE"
+
+
+@app.command()
+def run(
+    lake: LakeArgument,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DATASET", help="This dataset and its inputs. Repeatable."),
+    ] = None,
+    process: Annotated[
+        str | None, typer.Option(metavar=NAME_OR_FILE, help="Default: the lake's.")
+    ] = None,
+    preparation: Annotated[
+        str | None, typer.Option(metavar=NAME_OR_FILE, help="Default: the lake's.")
+    ] = None,
+    material: Annotated[
+        str | None, typer.Option(metavar=NAME_OR_FILE, help="Default: the process's.")
+    ] = None,
+    batch: Annotated[list[str] | None, typer.Option(help="Only this batch. Repeatable.")] = None,
+    make_default: Annotated[
+        bool, typer.Option("--make-default", help="Make these choices the lake's defaults.")
+    ] = False,
+    scheduler: SchedulerOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Compute what is missing: profiles, roughness, topology and simulated contact."""
+    opened = open_lake(lake)
+    from pipelines.tape import wiring
+
+    with cluster(scheduler), progress_bar("Computing") as progress:
+        done = wiring.run(
+            opened,
+            only or (),
+            process=process,
+            preparation=preparation,
+            material=material,
+            batch=batch or None,
+            make_default=make_default,
+            progress=progress,
+        )
+    if json:
+        return print_json(done)
+    if done.partitions:
+        print(f"Computed {counted(done.partitions, 'partition')} for batch {listed(done.batches)}.")
+        print_table(["dataset", "profiles"], ((name, f"{n:,}") for name, n in done.rows.items()))
+    else:
+        print("Nothing to compute: the lake is up to date.")
+    for reason, number in Counter(done.set_aside.values()).most_common(5):
+        note(f"Set aside {counted(number, 'profile')}: {reason}")
+    for kind, key in done.choices.items():
+        ran, default = opened.choice(kind, key), opened.choice(kind)
+        assert ran is not None and default is not None
+        for subject, remark in ran.remarks.items():
+            print(f"{subject.capitalize()}: {remark}.")
+        if ran.key != default.key:
+            note(
+                f"The default {kind} is still {default.key}. Read these results with "
+                f"{kind}={ran.name!r}, or run again with --make-default."
+            )
+    return None

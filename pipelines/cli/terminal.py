@@ -5,9 +5,12 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from lakehouse import Lake
 
 LakeArgument = Annotated[
     str, typer.Argument(metavar="LAKE", help="The lake: a folder or an s3:// URL.")
@@ -20,6 +23,12 @@ SchedulerOption = Annotated[
         help="A Dask scheduler's address or scheduler file. Default: this machine's cores.",
     ),
 ]
+
+
+def open_lake(location: str, version: int | None = None) -> Lake:
+    from lakehouse import Lake
+
+    return Lake.open(location, version)
 
 
 def print_json(value: Any) -> None:

@@ -40,7 +40,9 @@ def _drop_stale_code(function: Callable[..., Any], cache: Path) -> None:
 
 
 def _kernel_files(names: dict[str, Any], found: set[Path]) -> set[Path]:
-    for callee in [value.py_func for value in names.values() if is_jitted(value)]:
+    # Kernels and intrinsics both wrap the function that they were made from.
+    compiled = (value for value in names.values() if type(value).__module__.startswith("numba"))
+    for callee in [value.__wrapped__ for value in compiled if hasattr(value, "__wrapped__")]:
         if (path := Path(callee.__code__.co_filename)) not in found:
             found = _kernel_files(callee.__globals__, found | {path})
     return found

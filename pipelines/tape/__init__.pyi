@@ -1,1 +1,16 @@
-
+from .consolidation.simulation import consolidate as consolidate
+from .surface.filters import gaussian_lowpass as gaussian_lowpass
+from .surface.haar import area_averages as area_averages
+from .surface.haar import haar_coefficients as haar_coefficients
+from .surface.haar import haar_heights as haar_heights
+from .surface.preparation import prepare as prepare
+from .surface.roughness import roughness_parameters as roughness_parameters
+from .synthetic import generate_lot as generate_lot
+from .synthetic import generate_tapes as generate_tapes
+from .synthetic import tape_designs as tape_designs
+from .topology.diagrams import Diagrams as Diagrams
+from .topology.diagrams import persistence_diagrams as persistence_diagrams
+from .topology.grid import LAKE_GRID as LAKE_GRID
+from .topology.grid import ImageGrid as ImageGrid
+from .topology.images import persistence_images as persistence_images
+from .wiring import run as run

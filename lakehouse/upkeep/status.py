@@ -1,0 +1,152 @@
+"""What a lake holds and what it lacks, from the ledger alone."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+from html import escape
+
+from lakehouse import contents
+from lakehouse.storage.records import State
+from lakehouse.wording import counted, listed
+
+Table = tuple[list[str], list[list[str]]]
+
+
+@dataclass(frozen=True)
+class BatchStatus:
+    name: str
+    dataset: str
+    sources: int
+    rows: int
+    labels: dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class DatasetStatus:
+    name: str
+    choices: dict[str, str]
+    default: bool
+    """Whether a read without selectors gives this one."""
+    rows: int
+    set_aside: int
+    partitions: int
+    batches_to_run: list[str]
+
+
+@dataclass(frozen=True)
+class ModelStatus:
+    name: str
+    number: int
+    data_version: int
+    newer_batches: list[str]
+
+
+@dataclass(frozen=True)
+class Status:
+    location: str
+    version: int
+    batches: list[BatchStatus]
+    datasets: list[DatasetStatus]
+    models: list[ModelStatus]
+    remarks: list[str]
+
+    def tables(self, most_batches: int = 20) -> list[Table]:
+        """Headers and rows for people to read."""
+        batches = [
+            [b.name, b.dataset, f"{b.sources:,}", f"{b.rows:,}", _labels(b.labels)]
+            for b in self.batches[-most_batches:]
+        ]
+        if earlier := len(self.batches) - len(batches):
+            batches.insert(0, [f"({earlier:,} earlier)", "", "", "", ""])
+        datasets = [
+            [
+                dataset.name,
+                ", ".join(dataset.choices.values()) + ("" if dataset.default else " (not default)"),
+                f"{dataset.rows:,}",
+                f"{dataset.set_aside:,}",
+                f"to run: {listed(dataset.batches_to_run, 3)}"
+                if dataset.batches_to_run
+                else "complete",
+            ]
+            for dataset in self.datasets
+        ]
+        models = [
+            [m.name, str(m.number), f"version {m.data_version}", listed(m.newer_batches, 3)]
+            for m in self.models
+        ]
+        tables = [
+            (["batch", "of", "files", "rows", "labels"], batches),
+            (["dataset", "made with", "rows", "set aside", "state"], datasets),
+            (["model", "number", "trained on", "newer batches"], models),
+        ]
+        return [table for table in tables if table[1]]
+
+    def to_html(self) -> str:
+        def row(tag: str, cells: list[str]) -> str:
+            inner = (f'<{tag} style="text-align:left">{escape(cell)}</{tag}>' for cell in cells)
+            return f"<tr>{''.join(inner)}</tr>"
+
+        tables = (
+            f"<table>{row('th', headers)}{''.join(row('td', cells) for cells in rows)}</table>"
+            for headers, rows in self.tables()
+        )
+        title = f"<p><b>Lake</b> {escape(self.location)}, version {self.version}</p>"
+        return title + "".join(tables) + "".join(f"<p>{escape(r)}</p>" for r in self.remarks)
+
+
+def _labels(labels: dict[str, list[str]]) -> str:
+    return "; ".join(
+        f"{name} {values[0]}" if len(values) == 1 else counted(len(values), name)
+        for name, values in labels.items()
+    )
+
+
+def describe(location: str, state: State) -> Status:
+    shards = {root: contents.shards(state, root) for root in contents.roots(state)}
+    batches = [batch for root in shards for batch in _batches(state, root)]
+    datasets = [_dataset(state, view, key, shards) for view, key in state["views"].items()]
+    models = []
+    for model in {entry["name"]: entry for entry in state["models"].values()}.values():
+        seen = (shard for root in model["datasets"] for shard in shards[root].values())
+        newer = dict.fromkeys(s["batch"] for s in seen if s["added"] > model["data_version"])
+        models.append(ModelStatus(model["name"], model["number"], model["data_version"], [*newer]))
+    remarks = {
+        f"{subject.capitalize()} of {choice['name']}: {remark}.": None
+        for choice in state["choices"].values()
+        for subject, remark in choice["remarks"].items()
+    }
+    return Status(location, state.version, batches, datasets, models, list(remarks))
+
+
+def _batches(state: State, root: str) -> list[BatchStatus]:
+    members = defaultdict(list)
+    for source in state[f"sources/{root}"].values():
+        members[source["batch"]].append(source)
+    found = []
+    for name, sources in members.items():
+        labels = defaultdict(list)
+        for label, value in sorted({pair for s in sources for pair in s["labels"].items()}):
+            labels[label].append(value)
+        rows = sum(source["rows"] for source in sources)
+        found.append(BatchStatus(name, root, len(sources), rows, dict(labels)))
+    return found
+
+
+def _dataset(
+    state: State, view: str, variant: str, shards: dict[str, dict[str, contents.Shard]]
+) -> DatasetStatus:
+    name, keys = contents.parse_view_key(view)
+    default = all(state["settings"][f"default/{kind}"] == key for kind, key in keys.items())
+    choices = {kind: contents.choice_name(state, kind, key) for kind, key in keys.items()}
+    partitions = contents.partitions(state, variant)
+    rows, set_aside, behind = 0, 0, {}
+    for key, shard in shards[state["datasets"][name]["root"]].items():
+        if not contents.is_sound(partitions.get(key)):
+            behind[shard["batch"]] = True
+            continue
+        hidden = set(shard["hidden"])
+        runs = partitions[key].get("rows", shard["rows"])
+        rows += sum(run[2] for run in runs if run[0] not in hidden)
+        set_aside += len(contents.reasons(partitions[key], hidden))
+    return DatasetStatus(name, choices, default, rows, set_aside, len(partitions), list(behind))

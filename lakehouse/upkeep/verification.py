@@ -1,0 +1,106 @@
+"""Reads every file that a version of the lake names, and reports those that are not intact."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from lakehouse import contents
+from lakehouse.cluster import Progress, map_tasks
+from lakehouse.storage.groups import Group, find_damage
+from lakehouse.storage.ledger import Commit, Ledger, checkpoint_key, record_key
+from lakehouse.storage.records import Changes, Record, State
+from lakehouse.storage.stores import Store
+from lakehouse.wording import counted
+
+GROUPS_PER_TASK = 16
+
+
+@dataclass(frozen=True)
+class Damage:
+    file: str
+    fault: str
+    belongs_to: str
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Verification:
+    version: int
+    groups: int
+    chunks: int
+    damage: list[Damage]
+
+    @property
+    def intact(self) -> bool:
+        return not self.damage
+
+
+def verify(ledger: Ledger, state: State, *, mark: bool, progress: Progress | None) -> Verification:
+    """With `mark`, damaged derived partitions are recorded as such, so that `run` rebuilds them."""
+    groups = {
+        (table, key): group
+        for table in contents.group_tables(state)
+        for key, group in contents.groups_in(table, state[table]).items()
+    }
+    listed = list(groups.values())
+    tasks = [listed[at : at + GROUPS_PER_TASK] for at in range(0, len(listed), GROUPS_PER_TASK)]
+    results = map_tasks(partial(_check_groups, ledger.store), tasks, progress=progress)
+    faults = dict(zip(groups, (found for task in results for found in task), strict=True))
+
+    damage = list(_check_ledger(ledger, state.version, mend=mark))
+    for (table, key), found in faults.items():
+        damage += [Damage(file, fault, *_consequence(state, table, key)) for file, fault in found]
+    if mark:
+        verdicts = {place: (groups[place], bool(found)) for place, found in faults.items()}
+        ledger.commit(partial(_propose_marks, verdicts))
+    chunks = sum(len(layout["crc"]) for group in listed for layout in group["arrays"].values())
+    return Verification(state.version, len(groups), chunks, damage)
+
+
+def _check_groups(store: Store, groups: Sequence[Group]) -> list[list[tuple[str, str]]]:
+    return [list(find_damage(store, group)) for group in groups]
+
+
+def _check_ledger(ledger: Ledger, last: int, *, mend: bool) -> Iterator[Damage]:
+    for version, content in ledger.contents(range(1, last + 1)):
+        if not Record.from_bytes(content, version):
+            fault = "missing" if content is None else "truncated or altered"
+            yield Damage(record_key(version), fault, "the ledger", "Restore it from a backup.")
+    for version in ledger.checkpoints():
+        content = ledger.store.get(key := checkpoint_key(version))
+        if content is not None and not Record.from_bytes(content, version):
+            if mend:
+                ledger.store.delete([key])
+            remedy = "It only saves time, and " + ("was removed." if mend else "can be removed.")
+            yield Damage(key, "truncated or altered", "the ledger", remedy)
+
+
+def _derived(state: State, table: str) -> bool:
+    return "input" in state["variants"].get(table.removeprefix("partitions/"), ())
+
+
+def _consequence(state: State, table: str, key: str) -> tuple[str, str]:
+    if table == "models":
+        return f"model {key}", "Train it again."
+    variant = state["variants"][table.removeprefix("partitions/")]
+    batch = state[f"shards/{variant['root']}"][key]["batch"]
+    remedy = "Restore it from a backup, or ingest the batch's files again with --replace."
+    if _derived(state, table):
+        remedy = "`tapelake run`, with the same choices, rebuilds it."
+    return f"{variant['dataset']} of batch {batch}", remedy
+
+
+def _propose_marks(
+    verdicts: dict[tuple[str, str], tuple[Group, bool]], state: State
+) -> Commit | None:
+    changes: Changes = defaultdict(dict)
+    for (table, key), (group, damaged) in verdicts.items():
+        entry = state[table].get(key)
+        unchanged = entry and entry["group"] == group
+        if unchanged and _derived(state, table) and entry.get("damaged", False) != damaged:
+            changes[table][key] = entry | {"damaged": damaged}
+    summary = f"a new verdict on {counted(sum(map(len, changes.values())), 'partition')}"
+    return Commit("verify", summary, changes) if changes else None
