@@ -1,0 +1,10 @@
+from .calm.forecaster import Calm as Calm
+from .calm.selector import CalmSelector as CalmSelector
+from .forecasting import backtest as backtest
+from .forecasting import forecast as forecast
+from .forecasts import Forecasts as Forecasts
+from .ingest.adding import ingest_outbreak as ingest_outbreak
+from .outbreak import Outbreak as Outbreak
+from .report import write_report as write_report
+from .stored import load_outbreak as load_outbreak
+from .synthetic import generate_outbreak as generate_outbreak

@@ -1,0 +1,108 @@
+"""Forecasts from one origin, and backtests over many."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from lakehouse.errors import InputError
+from pipelines.outbreak.evidence import Evidence
+from pipelines.outbreak.forecasts import Forecasts
+from pipelines.outbreak.intervals import prediction_intervals
+from pipelines.outbreak.outbreak import Date, Outbreak
+from pipelines.outbreak.recipes import Recipe, find_recipe, forecast_persistence
+from pipelines.outbreak.series_kernels import FORTNIGHT, HORIZONS
+from pipelines.outbreak.stored import load_outbreak
+
+if TYPE_CHECKING:
+    from lakehouse import Lake
+    from lakehouse.cluster import Progress
+
+MOST_DAYS_UNREPORTED = HORIZONS * FORTNIGHT
+
+
+def forecast(
+    source: Lake | Outbreak,
+    origin: Date | None = None,
+    *,
+    recipe: str | Recipe = "growth",
+    progress: Progress | None = None,
+) -> Forecasts:
+    """The eight weeks after `origin`, by default the last report, from what was known by then."""
+    outbreak, method = _resolve(source, recipe)
+    first, last = _reported_days(outbreak)
+    day = last if origin is None else outbreak.day(origin)
+    if not first <= day <= last + MOST_DAYS_UNREPORTED:
+        raise InputError(
+            f"{origin}: no forecast can be made then. Choose an origin from "
+            f"{outbreak.start + first} to {outbreak.start + last + MOST_DAYS_UNREPORTED}."
+        )
+    return _run(Evidence(outbreak.until(day)), method, slice(day, day + 1), progress)
+
+
+def backtest(
+    source: Lake | Outbreak,
+    start: Date | None = None,
+    end: Date | None = None,
+    *,
+    recipe: str | Recipe = "growth",
+    protocol: Literal["as-reported", "original"] = "as-reported",
+    progress: Progress | None = None,
+) -> Forecasts:
+    """A forecast from every day between two dates, refitted as the reports arrive.
+
+    By default it covers the last half of the reports. The protocol "original" is that of CALM's
+    authors: it fits once, on the origins before `start`, and it leaks. Use it only to compare.
+    """
+    if protocol not in ("as-reported", "original"):
+        raise InputError(f"No protocol is named {protocol!r}. Use as-reported or original.")
+    outbreak, method = _resolve(source, recipe)
+    first, last = _reported_days(outbreak)
+    if last - first < FORTNIGHT:
+        raise InputError("A backtest needs reports for two weeks after a region's second report.")
+    begin = min((first + last) // 2, last - FORTNIGHT) if start is None else outbreak.day(start)
+    if not first + (protocol == "original") <= begin <= last - FORTNIGHT:
+        raise InputError(
+            f"{start}: no forecast from then can be checked. Start between "
+            f"{outbreak.start + first + 1} and {outbreak.start + last - FORTNIGHT}."
+        )
+    stop = last if end is None else min(outbreak.day(end), last)
+    if stop < begin:
+        raise InputError(f"{end}: is before the start, {outbreak.start + begin}. End later.")
+    evidence = Evidence(outbreak, begin if protocol == "original" else None)
+    return replace(_run(evidence, method, slice(begin, stop + 1), progress), protocol=protocol)
+
+
+def _resolve(source: Lake | Outbreak, recipe: str | Recipe) -> tuple[Outbreak, Recipe]:
+    lake = None if isinstance(source, Outbreak) else source
+    method = find_recipe(recipe, lake) if isinstance(recipe, str) else recipe
+    return source if isinstance(source, Outbreak) else load_outbreak(source), method
+
+
+def _reported_days(outbreak: Outbreak) -> tuple[int, int]:
+    """The first day from which a forecast can be made, and the day of the last report."""
+    days = np.flatnonzero(Evidence(outbreak).reported.any(axis=1))
+    if not len(days):
+        raise InputError("A forecast needs two reports of a region. Ingest a later table.")
+    return int(days[0]), int(np.flatnonzero(outbreak.reported.any(axis=1))[-1])
+
+
+def _run(evidence: Evidence, recipe: Recipe, days: slice, progress: Progress | None) -> Forecasts:
+    outbreak, anchor = evidence.outbreak, evidence.anchor[days]
+    cases, details = recipe(evidence, days.start, progress)
+    lower, upper = prediction_intervals(evidence, cases)
+    return Forecasts(
+        outbreak=outbreak,
+        recipe=recipe.name,
+        protocol="as-reported",
+        origins=outbreak.dates[days],
+        last_report=np.where(anchor >= 0, outbreak.start + anchor, np.datetime64("NaT", "D")),
+        cases=cases[days],
+        lower=lower[days],
+        upper=upper[days],
+        outcome=evidence.labels[days],
+        persistence=forecast_persistence(evidence)[days],
+        details=details,
+    )

@@ -1,0 +1,1 @@
+"""The default forecaster: growth relative to the last fortnight."""

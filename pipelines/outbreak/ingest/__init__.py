@@ -1,0 +1,1 @@
+"""From tables of cases, regions, borders and covariates into the lake."""

@@ -1,0 +1,55 @@
+"""Prediction intervals, as wide as the forecaster's own recent errors say they should be."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pipelines.outbreak import series_kernels as series
+from pipelines.outbreak.evidence import Evidence
+from pipelines.outbreak.series_kernels import FORTNIGHT, HORIZONS, WEEK
+
+LEVELS = (50, 80, 95)
+"""The central intervals, in per cent."""
+HALF_WIDTHS = np.array([0.7407, 1.5332, 2.7764])
+"""Those of Student's t with 4 degrees of freedom, whose mean absolute value is 1."""
+
+ROOT = 4
+"""Errors are about symmetric in this root of the count."""
+FEW_CASES = 2.0
+FIRST_FORTNIGHT_ERROR = 0.2
+"""The relative error assumed until errors have been seen. It grows with the lead's 3/4 power."""
+HALF_LIFE = 60
+ASSUMED_WEIGHT, POOLED_WEIGHT = 3 * WEEK, 16 * WEEK
+"""How many days of errors the assumption counts for, and all regions' errors against one's own."""
+
+
+def prediction_intervals(evidence: Evidence, cases: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Lower and upper bounds (origin, region, horizon, level) around forecasts for every day.
+
+    An origin's width rests on the errors whose outcome it may know.
+    """
+    centre = cases + FEW_CASES
+    lead = evidence.staleness[:, :, None] / FORTNIGHT + np.arange(1, HORIZONS + 1)
+    assumed = np.sqrt((FIRST_FORTNIGHT_ERROR * lead**0.75) ** 2 + 1 / centre)
+    error = ROOT * (((evidence.labels.clip(0) + FEW_CASES) / centre) ** (1 / ROOT) - 1)
+    # One wild report must not blow up the intervals for a year.
+    relative = np.abs(error / assumed).clip(max=10)
+    factor = np.stack([_error_so_far(evidence, relative[:, :, h], h) for h in range(HORIZONS)], 2)
+    reach = (assumed * factor)[..., None] * HALF_WIDTHS / ROOT
+    lower, upper = (centre[..., None] * (1 + side * reach).clip(0) ** ROOT for side in (-1, 1))
+    return (lower - FEW_CASES).clip(0), upper - FEW_CASES
+
+
+def _error_so_far(evidence: Evidence, errors: np.ndarray, horizon: int) -> np.ndarray:
+    """(origin, region): the fading mean of a region's errors, shrunk towards everyone's."""
+    days = np.arange(len(errors))
+    usable = evidence.usable_from(days, (horizon + 1) * FORTNIGHT)
+    origin, region = np.nonzero(np.isfinite(errors) & (usable < len(days)))
+    total, count = np.zeros((2, *errors.shape))
+    np.add.at(total, (usable[origin, region], region), errors[origin, region])
+    np.add.at(count, (usable[origin, region], region), 1)
+    total, count = (series.fading_sum(values, days, HALF_LIFE) for values in (total, count))
+    assumed = ASSUMED_WEIGHT * (evidence.anchor >= 0).sum(axis=1).clip(1)
+    pooled = (total.sum(axis=1) + assumed) / (count.sum(axis=1) + assumed)
+    own = (total + POOLED_WEIGHT * pooled[:, None]) / (count + POOLED_WEIGHT)
+    return own[evidence.fitted_on(days)]
