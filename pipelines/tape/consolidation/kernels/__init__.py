@@ -1,0 +1,1 @@
+"""Array kernels of the consolidation model, in SI units and kelvin."""

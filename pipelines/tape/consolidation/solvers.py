@@ -1,0 +1,52 @@
+"""One profile under the roller, by the solver that its process and its gaps call for."""
+
+from __future__ import annotations
+
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+
+from pipelines.tape.consolidation.conditions import Conditions
+from pipelines.tape.consolidation.kernels import thin_gap
+from pipelines.tape.consolidation.kernels.bonding import bond_quality, cool
+from pipelines.tape.consolidation.kernels.press import Press
+
+
+class Solution(NamedTuple):
+    """Temperatures are in kelvin, at `Conditions.depths`."""
+
+    press: Press
+    fields: np.ndarray
+    """(snapshot, z, cell)"""
+    exit_temperature: np.ndarray
+    """The mean over x, as the tape leaves the roller."""
+    modes: int = 0
+    """The most that PGD used; 0 for the thin-gap solver."""
+    converged: bool = True
+
+
+def solve(conditions: Conditions, gap: np.ndarray, spacing: float) -> Solution:
+    """Gaps and spacing are in m."""
+    cells = ceil(len(gap) * spacing / (conditions.process.solver.heat_cell_um * 1e-6) - 1e-6)
+    return solve_thin_gap(conditions, gap, spacing, min(max(cells, 1), len(gap)))
+
+
+def solve_thin_gap(conditions: Conditions, gap: np.ndarray, spacing: float, cells: int) -> Solution:
+    press, snapshots, last = thin_gap.simulate(
+        conditions.load, conditions.modes, gap, spacing, cells
+    )
+    shapes = conditions.shapes
+    return Solution(press, shapes @ snapshots.transpose(0, 2, 1), shapes @ last.sum(axis=0) / cells)
+
+
+def cool_down(conditions: Conditions, solution: Solution) -> tuple[float, float]:
+    """W = ∫ dt / t_w and the dose of degradation, when the laminate has cooled."""
+    press, temperature = solution.press, solution.exit_temperature.copy()
+    return cool(conditions.stack, conditions.laws, temperature, press.cells.gap, press.history[-1])
+
+
+def quality_of(conditions: Conditions, solution: Solution) -> np.ndarray:
+    """Rows of healing, bonding and degradation: at each stored step, and last after cooling."""
+    welding, dose = cool_down(conditions, solution)
+    return bond_quality(solution.press.history, conditions.laws.onset, welding, dose)
