@@ -45,8 +45,7 @@ class Cycle:
     peak_speed_m_s: float = math.nan
     launch_acceleration_m_s2: float = math.nan
     acceleration_noise_m_s2: float = math.nan
-    peak_jerk_m_s3: float = math.nan
-    """The largest in size, from launch to impact."""
+    launch_jerk_m_s3: float = math.nan
     launch_force_n: float = math.nan
     acceleration_by_other_methods_m_s2: dict[str, float] = field(default_factory=dict)
 
@@ -127,7 +126,7 @@ def _cycle(motion: Motion, strike: Strike, mass: float, window: int) -> Cycle:
             "peak_speed_m_s": float(np.nanmax(motion.velocity[flight])),
             "launch_acceleration_m_s2": launch,
             "acceleration_noise_m_s2": strike.scatter * noise_gain(motion.interval, 2, window, 2),
-            "peak_jerk_m_s3": float(np.nanmax(np.abs(motion.jerk[push]))),
+            "launch_jerk_m_s3": float(np.fmax.reduce(motion.jerk[push.start : strike.impact])),
             "launch_force_n": mass * launch,
             "acceleration_by_other_methods_m_s2": _other_accelerations(motion, push),
         }

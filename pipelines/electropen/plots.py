@@ -9,7 +9,7 @@ import numpy as np
 
 from catalog.device import Device
 from pipelines.common.page import style
-from pipelines.common.page.style import BLUE, FAINT, GREEN, INK, ORANGE, RED
+from pipelines.common.page.style import BLUE, FAINT, GREEN, INK, MUTED, ORANGE, RED
 from pipelines.electropen.assays import compare_samples
 from pipelines.electropen.circuit import Circuit
 from pipelines.electropen.hammer import Cycle, Motion
@@ -81,7 +81,7 @@ def plot_pulses(ax: Axes, traces: Sequence[Trace], pulses: Sequence[Pulse]) -> N
         since = trace.time * 1e3 - pulse.start_ms
         labels = (None, None) if index else ("Measured", "Fitted")
         shared = {"linewidth": 0.7, "rasterized": True}
-        ax.plot(since, trace.voltage, color=FAINT, label=labels[0], zorder=2, **shared)
+        ax.plot(since, trace.voltage, color=MUTED, alpha=0.4, label=labels[0], zorder=2, **shared)
         fitted = pulse.fitted(trace.time[since >= 0])
         ax.plot(since[since >= 0], fitted, color=BLUE, label=labels[1], zorder=3, **shared)
     ax.set(xlabel="Time from the peak (ms)", ylabel="Voltage (V)")

@@ -28,6 +28,7 @@ _SPELLINGS = {
     r"^microns?$": "um",
 }
 _COUNTER = re.compile(r"#|n|no\.?|id|index|idx|row|frames?|samples?|points?|unnamed.*", re.I)
+_WITH_UNIT = re.compile(r"[-+]?\d[\d.,eE+-]*\s*[^\W\d]+")
 _TIME = re.compile(r"t($|[\W_])|time|zeit", re.I)
 
 
@@ -102,6 +103,10 @@ def _named(columns: list[_Column], pattern: str) -> list[_Column]:
 def _times_and_others(table: Table) -> tuple[list[_Column], list[_Column]]:
     """The columns of times, by default the first, and those of measured values."""
     numeric, columns = table.numeric_columns, []
+    for at in sorted(set(range(table.width)).difference(numeric)):
+        # Text is passed over, but a column of "1.5 ms" must not vanish: this call reports it.
+        if all(_WITH_UNIT.fullmatch(cell) for cell in table.text(at)[:3]):
+            table.numbers(at)
     if len(numeric) > 1 and (blocks := list(table.number_blocks(numeric))):
         for at, values in zip(numeric, np.concatenate(blocks).T, strict=True):
             for row in np.flatnonzero(np.isinf(values))[:1]:
@@ -119,7 +124,7 @@ def _times_and_others(table: Table) -> tuple[list[_Column], list[_Column]]:
 
 def _unit(table: Table, at: int) -> str:
     """From brackets or a row of units, or else from the end of the name, as in "time_ms"."""
-    if table.units[at] and not table.units[at].isdigit():
+    if any(map(str.isalpha, table.units[at])):
         return _symbol(table.units[at])
     ending = _symbol(re.split(r"[\s_/,.-]+", table.names[at])[-1])
     return ending if ending in SECONDS | VOLTS | METRES else ""

@@ -49,10 +49,10 @@ def _quantities(table: Table) -> dict[str, dict[str, list[float]]]:
         }
 
     quantities: dict[str, dict[str, list[float]]] = {}
-    names = table.text(labels)
+    names = [" ".join(name.split()) for name in table.text(labels)]
     spellings: dict[str, str] = {}
     quantity = ""
-    for at in (at for at in columns if at > labels):
+    for at in (at for at in columns if at != labels):
         quantity = _quantity(table, at) or quantity
         samples, sample = quantities.setdefault(quantity, {}), ""
         for row, values in enumerate(_cells(table, at)):

@@ -171,7 +171,7 @@ def hammer_table(analysis: HammerAnalysis) -> Table:
                 ["… by another method", *(figure(o.get(method, math.nan)) for o in others), method]
                 for method in resolved[0].acceleration_by_other_methods_m_s2
             ),
-            row("Peak jerk (m/s³)", "peak_jerk_m_s3", methods["jerk"], digits=2),
+            row("Launch jerk (m/s³)", "launch_jerk_m_s3", methods["jerk"], digits=2),
             row("Launch force (N)", "launch_force_n", mass),
         ]
     return ["Quantity", *(f"Strike {n + 1}" for n in range(len(cycles))), "Method"], rows

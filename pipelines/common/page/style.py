@@ -77,7 +77,7 @@ def legend_above(ax: Axes, columns: int = 3) -> None:
     """A legend over the axis, where it covers no data."""
     ax.legend(
         loc="lower left",
-        bbox_to_anchor=(0, 1.01),
+        bbox_to_anchor=(0, 1.03),
         ncols=columns,
         borderaxespad=0,
         borderpad=0,
@@ -89,5 +89,5 @@ def legend_above(ax: Axes, columns: int = 3) -> None:
 
 def plain_log_ticks(axis: Any) -> None:
     """Label a logarithmic axis 0.1, 1, 10 instead of with powers of ten."""
-    axis.set_major_formatter("{x:g}")
+    axis.set_major_formatter("{x:,.10g}")
     axis.set_minor_formatter("")

@@ -67,6 +67,7 @@ def test_hammer_and_casing_are_found_by_name(saved):
         ("time_s,x_m,y_m\n0,1,1\n1,2,2\n2,3,3\n", "--column"),
         ("time_s,y_m\n0,1\n1,2\n1,3\n", "line 4.*twice"),
         ("time_s,y_m\n0,1\n,2\n2,3\n", "line 3.*no time"),
+        ("time,y_m\n0 ms,1\n1 ms,2\n2 ms,3\n", "line 2.*'0 ms'"),
         ("time_s\n0\n1\n2\n", "column of times"),
     ],
 )
@@ -82,6 +83,7 @@ def test_an_unclear_track_is_refused_with_the_way_out(saved, text, cause):
         'Sample;Colonies\npen;"1,5;2;3"\ncontrol;"4;5"\n',
         "Sample,Colonies 1,Colonies 2,Colonies 3\npen,1.5,2,3\ncontrol,4,5,\n",
         "Group,Replicate,Colonies\npen,1,1.5\n,2,2\nPen,3,3\ncontrol,1,4\ncontrol,2,5\n",
+        "Colonies,Sample\n1.5;2;3,pen\n4;5,control\n",
         "pen,control\n1.5,4\n2,5\n3,\n",
     ],
 )
