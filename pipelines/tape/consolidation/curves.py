@@ -94,7 +94,7 @@ def final_dic(
     substrate: Substrate | None = None,
     ids: Sequence[str] | None = None,
 ) -> np.ndarray:
-    """The final DIC of each profile, without tracing its whole curve. Arguments as `consolidate`."""
+    """The final DIC of each profile, without tracing its curve. Arguments as `consolidate`."""
     process = load_process(process, material)
     profiles = Profiles.check(heights, spacing, process, substrate, ids)
     squeeze, depth = flat_pass(process).squeeze, process.material.mobile_depth_um * 1e-6

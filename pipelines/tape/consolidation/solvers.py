@@ -3,14 +3,31 @@
 from __future__ import annotations
 
 from math import ceil
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from pipelines.tape.consolidation.conditions import Conditions
 from pipelines.tape.consolidation.kernels import thin_gap
 from pipelines.tape.consolidation.kernels.bonding import bond_quality, cool
-from pipelines.tape.consolidation.kernels.press import Press
+from pipelines.tape.consolidation.kernels.press import (
+    Cells,
+    Press,
+    advance,
+    begin_step,
+    start,
+    take_snapshot,
+)
+from pipelines.tape.consolidation.pgd import SeparatedHeat
+from pipelines.tape.consolidation.section import Section
+
+
+class ResolvedHeat(Protocol):
+    section: Section
+
+    def conduct(self, duration: float, cells: Cells) -> None: ...
+
+    def field(self) -> np.ndarray: ...
 
 
 class Solution(NamedTuple):
@@ -28,6 +45,8 @@ class Solution(NamedTuple):
 
 def solve(conditions: Conditions, gap: np.ndarray, spacing: float) -> Solution:
     """Gaps and spacing are in m."""
+    if conditions.process.solver.method == "pgd":
+        return solve_pgd(conditions, gap, spacing)
     cells = ceil(len(gap) * spacing / (conditions.process.solver.heat_cell_um * 1e-6) - 1e-6)
     return solve_thin_gap(conditions, gap, spacing, min(max(cells, 1), len(gap)))
 
@@ -38,6 +57,32 @@ def solve_thin_gap(conditions: Conditions, gap: np.ndarray, spacing: float, cell
     )
     shapes = conditions.shapes
     return Solution(press, shapes @ snapshots.transpose(0, 2, 1), shapes @ last.sum(axis=0) / cells)
+
+
+def solve_pgd(conditions: Conditions, gap: np.ndarray, spacing: float) -> Solution:
+    heat = SeparatedHeat(conditions, Section.of(conditions), len(gap), spacing)
+    solution = solve_resolved(conditions, gap, spacing, heat)
+    return solution._replace(modes=heat.most_modes, converged=heat.converged)
+
+
+def solve_resolved(
+    conditions: Conditions, gap: np.ndarray, spacing: float, heat: ResolvedHeat
+) -> Solution:
+    """With any solver of heat on the columns themselves."""
+    load, depths = conditions.load, heat.section.depths
+    onto_depths = np.array(
+        [np.interp(conditions.depths, depths, unit) for unit in np.eye(len(depths))]
+    ).T
+    press, flow = start(load, gap, spacing, len(gap))
+    fields = np.empty((len(load.snapshot_steps), len(conditions.depths), len(gap)))
+    for step in range(load.steps + 1):
+        substeps = begin_step(load, press, step) if step else 0
+        for _ in range(substeps):
+            heat.conduct(load.interval / substeps, press.cells)
+            flow = advance(load, press, flow, step, load.interval / substeps)
+        if step in load.snapshot_steps:
+            fields[take_snapshot(load, press, step)] = onto_depths @ heat.field()
+    return Solution(press, fields, onto_depths @ heat.field().mean(axis=1))
 
 
 def cool_down(conditions: Conditions, solution: Solution) -> tuple[float, float]:
