@@ -86,12 +86,15 @@ def fit_centres(points: da.Array, start: np.ndarray) -> np.ndarray:
     return np.asarray(model.fit(points).cluster_centers_, dtype=np.float64)
 
 
-def fit_modes(values: da.Array, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The mean, the leading principal modes (features, count) and their shares of variance."""
-    pca = PCA(count, svd_solver="full").fit(values.astype(np.float64))
+def fit_modes(values: da.Array, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The mean, and the leading principal modes as (features, count)."""
+    blocks = values.rechunk((ROWS_IN_A_BLOCK, -1)).astype(np.float64)
+    # Its shares of variance, which go unused, are 0 / 0 where all rows are alike.
+    with np.errstate(invalid="ignore"):
+        pca = PCA(count, svd_solver="full").fit(blocks)
     modes = np.asarray(pca.components_).T
     signs = np.sign(modes[np.abs(modes).argmax(axis=0), np.arange(count)])
-    return np.asarray(pca.mean_), modes * signs, np.nan_to_num(pca.explained_variance_ratio_)
+    return np.asarray(pca.mean_), modes * signs
 
 
 def kept(values: da.Array) -> da.Array:

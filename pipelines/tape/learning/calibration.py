@@ -6,8 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipelines.tape.learning.splits import group_means
-
 WEIGHT_PRIOR = 30.0
 """In logits per standard deviation of a channel. Keeps weights finite where nothing was missed."""
 
@@ -49,14 +47,6 @@ class Calibration:
         best = minimize(loss, np.ones(channels), jac=True, bounds=bounds, method="L-BFGS-B")
         varies = spread > 1e-8
         return cls(np.where(varies, best.x / spread, 0.0), doubt)
-
-    @classmethod
-    def fit_to_scans(
-        cls, evidence: np.ndarray, labels: np.ndarray, groups: np.ndarray, signed: int = 0
-    ) -> Calibration:
-        """For the mean evidence of a scan's lines, which are far from independent witnesses."""
-        means, first = group_means(evidence, groups)
-        return cls.fit(means, labels[first], groups[first], signed)
 
     def probabilities(self, evidence: np.ndarray) -> np.ndarray:
         return (1 - self.doubt) * softmax(evidence @ self.weights) + self.doubt / evidence.shape[1]

@@ -16,6 +16,8 @@ SHRINKAGE = 0.3
 MOST_SCANS = 2000
 MOST_CLUSTERS = 32
 STABILITY_TRIALS = 3
+MOST_ROWS_FOR_STABILITY = 1500
+MODES_FOR_STABILITY = 16
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,26 @@ def clusters_by_silhouette(points: np.ndarray) -> int:
     return max(widths, key=widths.__getitem__, default=1)
 
 
-def stability(points: np.ndarray, clusters: int, share: float) -> float:
+def clusters_by_stability(points: np.ndarray, share: float) -> tuple[int, np.ndarray]:
+    """The paper's choice of k, and the rows (k, agreement) that it was made from.
+
+    Agreement is perfect for two clusters and falls with k on any data, so the k that stands
+    highest above that trend is taken.
+    """
+    points = points[evenly(len(points), MOST_ROWS_FOR_STABILITY)].astype(np.float64)
+    # The leading modes hold nearly all of every distance, at a fraction of the cost.
+    points -= points.mean(axis=0)
+    points = points @ np.linalg.eigh(points.T @ points)[1][:, -MODES_FOR_STABILITY:]
+    tried = np.arange(2, min(MOST_CLUSTERS, len(np.unique(points, axis=0)) // 3) + 1)
+    table = np.c_[tried, [_stability(points, clusters, share) for clusters in tried]]
+    if len(tried) < 3:
+        return int(tried.max(initial=1)), table
+    trend = np.polynomial.Polynomial.fit(np.log(tried), table[:, 1], 1)
+    above = np.convolve(table[:, 1] - trend(np.log(tried)), [0.25, 0.5, 0.25], mode="same")
+    return int(tried[above.argmax()]), table
+
+
+def _stability(points: np.ndarray, clusters: int, share: float) -> float:
     """How well k-means on a share of the rows agrees with k-means on all: adjusted Rand index."""
     from sklearn.metrics import adjusted_rand_score
 

@@ -28,8 +28,8 @@ LINES_WORTH_KEEPING = 7
 """In a sample, more scans say more than further lines of the same scans."""
 SAMPLED_HEIGHTS = 8_000_000
 
-DescribeProfiles = Callable[[np.ndarray, np.ndarray, np.ndarray], Any]
-"""Takes padded heights, lengths and spacings."""
+DescribeProfiles = Callable[[np.ndarray, np.ndarray], Any]
+"""Takes padded heights and their spacings."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,8 @@ class Piece:
         return describe(self.sampling.cut(*load_profiles(self.block, wanted), rows, self.starts))
 
     def profiles(self, describe: DescribeProfiles) -> Any:
-        return describe(*load_profiles(self.block, self.rows))
+        heights, _, spacings = load_profiles(self.block, self.rows)
+        return describe(heights, spacings)
 
 
 def load_profiles(

@@ -1,10 +1,10 @@
-"""The descriptors of the default recipe: band statistics and a coarse persistence image."""
+"""What each recipe makes of a window of heights (rows, samples), in µm and without gaps."""
 
 import numpy as np
 
-from pipelines.tape.learning.kernels.texture import TEXTURE_FEATURES, texture_statistics
+from pipelines.tape.learning.kernels.texture import FLOOR, TEXTURE_FEATURES, texture_statistics
 from pipelines.tape.surface.kernels.form import remove_form
-from pipelines.tape.topology.diagrams import persistence_diagrams
+from pipelines.tape.topology.diagrams import Diagrams, persistence_diagrams
 from pipelines.tape.topology.grid import ImageGrid
 from pipelines.tape.topology.images import persistence_images
 
@@ -13,7 +13,7 @@ FEATURES = TEXTURE_FEATURES + GRID.pixels**2
 
 
 def texture_features(windows: np.ndarray) -> np.ndarray:
-    """(rows, FEATURES) from heights (rows, samples) in µm, without gaps."""
+    """The default recipe's (rows, FEATURES): band statistics and a coarse persistence image."""
     levelled = np.array(windows, dtype=np.float64, order="C")
     rows, samples = levelled.shape
     remove_form(levelled, np.full(rows, samples), 1)
@@ -21,3 +21,18 @@ def texture_features(windows: np.ndarray) -> np.ndarray:
     # A pixel counts pairs, so its square root scatters about as much wherever it lies.
     pixels = np.sqrt(np.maximum(images, 0.0) / samples)
     return np.hstack([texture_statistics(levelled), pixels])
+
+
+def paper_diagrams(windows: np.ndarray) -> Diagrams:
+    return persistence_diagrams(windows - windows.mean(axis=1, keepdims=True))
+
+
+def paper_images(grid: ImageGrid, windows: np.ndarray) -> np.ndarray:
+    """The paper's 400 pixels."""
+    return persistence_images(paper_diagrams(windows), grid).reshape(len(windows), -1)
+
+
+def amplitudes(windows: np.ndarray) -> np.ndarray:
+    """The baseline's two descriptors: the logarithms of Ra and Rq, unfiltered."""
+    centred = windows - windows.mean(axis=1, keepdims=True)
+    return np.log(np.c_[np.abs(centred).mean(axis=1), centred.std(axis=1)] + FLOOR)

@@ -36,7 +36,11 @@ _WORDING = {
     "tape_random": ("Which tape", "random split, which flatters", _ACCURACY),
     "tape_baseline": ("Which tape, from Ra and Rq alone", "unseen scans", _ACCURACY),
     "known": ("Known tape taken for unknown", "unseen scans", "{false_alarms:.1%} of scans"),
-    "unknown": ("Unknown tape flagged", "unseen tapes", "AUROC {auroc:.3f}, {flagged:.0%} of scans"),
+    "unknown": (
+        "Unknown tape flagged",
+        "unseen tapes",
+        "AUROC {auroc:.3f}, {flagged:.0%} of scans",
+    ),
     "clusters": ("k-means, labels unused", "all rows", _AGREEMENT + ", k = {clusters}"),
     "clusters_held_out": ("k-means, labels unused", "random split", _AGREEMENT),
     "clusters_one_per_tape": ("k-means, one cluster a tape", "all rows", _AGREEMENT),

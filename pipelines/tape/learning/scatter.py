@@ -74,19 +74,28 @@ class Scatter:
         factor = np.quantile(distance / spread(rest), COVERAGE)
         return cls(np.append(factor * spread(totals), np.quantile(distance, COVERAGE)))
 
-    @classmethod
-    def fit_to_scans(
-        cls, dic: np.ndarray, labels: np.ndarray, scans: np.ndarray, classes: int
-    ) -> Scatter:
-        means, first = group_means(dic, scans) if len(dic) else (dic, scans)
-        return cls.fit(means, labels[first], scans[first], classes)
-
     def interval(
         self, dic: np.ndarray, labels: np.ndarray, error: float = 0.0
     ) -> tuple[np.ndarray, np.ndarray]:
         """Low and high ends. Label −1 is an unknown tape; `error` is an estimate's own width."""
         angle, half = to_angle(dic), np.hypot(self.half_widths[labels], error)
         return np.minimum(from_angle(angle - half), dic), np.maximum(from_angle(angle + half), dic)
+
+
+@dataclass(frozen=True)
+class Scatters:
+    """For single profiles, and for the mean of a scan."""
+
+    of_profiles: Scatter
+    of_scans: Scatter
+
+    @classmethod
+    def fit(cls, dic: np.ndarray, labels: np.ndarray, scans: np.ndarray, classes: int) -> Scatters:
+        means, first = group_means(dic, scans) if len(dic) else (dic, scans)
+        return cls(
+            Scatter.fit(dic, labels, scans, classes),
+            Scatter.fit(means, labels[first], scans[first], classes),
+        )
 
 
 def _squares(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -47,15 +47,9 @@ def regression_scores(truth: np.ndarray, guess: np.ndarray) -> dict[str, Any]:
     }
 
 
-def permuted(confusion: np.ndarray) -> tuple[np.ndarray, float]:
-    """Clusters reordered so that the most rows lie on the diagonal, and the share that do.
-
-    Each class gets one cluster. With fewer clusters than classes, empty ones are added.
-    """
+def matched_clusters(confusion: np.ndarray) -> np.ndarray:
+    """The order of columns that puts the most rows on the diagonal. Unmatched ones come last."""
     from scipy.optimize import linear_sum_assignment
 
-    classes, clusters = confusion.shape
-    square = np.pad(confusion, ((0, 0), (0, max(classes - clusters, 0))))
-    matched = linear_sum_assignment(square, maximize=True)[1]
-    ordered = square[:, np.append(matched, np.setdiff1d(np.arange(square.shape[1]), matched))]
-    return ordered, float(np.trace(ordered) / max(confusion.sum(), 1))
+    matched = linear_sum_assignment(confusion, maximize=True)[1]
+    return np.append(matched, np.setdiff1d(np.arange(confusion.shape[1]), matched))

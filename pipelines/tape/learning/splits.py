@@ -8,28 +8,33 @@ NEVER_TESTED = -1
 
 
 def folds_by_group(
-    labels: np.ndarray, groups: np.ndarray, folds: int = 3, seed: int = 0
+    labels: np.ndarray,
+    groups: np.ndarray,
+    folds: int = 3,
+    seed: int = 0,
+    *,
+    all_tested: bool = False,
 ) -> np.ndarray:
     """The fold of each row. A group stays whole, and each label's groups are dealt out evenly.
 
-    A label with a single group is NEVER_TESTED: it could not be learnt while it is held out.
+    A label with a single group is NEVER_TESTED, since it could not be learnt while it is held out,
+    unless `all_tested` says that labels need not be learnt.
     """
     _, first, group_of_row = np.unique(groups, return_index=True, return_inverse=True)
     label_of_group = np.unique(labels[first], return_inverse=True)[1]
     order = np.lexsort((np.random.default_rng(seed).random(len(first)), label_of_group))
     fold = np.empty(len(first), dtype=np.int64)
     fold[order] = np.arange(len(first)) % folds
-    fold[np.bincount(label_of_group)[label_of_group] < 2] = NEVER_TESTED
+    alone = np.bincount(label_of_group)[label_of_group] < 2
+    fold[alone & (len(first) < 2 or not all_tested)] = NEVER_TESTED
     return fold[group_of_row]
 
 
-def folds_of_groups(groups: np.ndarray, folds: int = 3, seed: int = 0) -> np.ndarray:
-    """The fold of each row, where no label needs to be seen in training."""
-    return folds_by_group(np.zeros(len(groups)), groups, folds, seed)
-
-
 def random_split(labels: np.ndarray, tested_share: float, seed: int = 0) -> np.ndarray:
-    """One fold, of that share of each label's rows, with no regard for scans."""
+    """One fold, of that share of each label's rows, with no regard for scans.
+
+    With the same seed, the rows of a smaller share are among those of a larger.
+    """
     rng = np.random.default_rng(seed)
     fold = np.full(len(labels), NEVER_TESTED)
     for label in np.unique(labels):

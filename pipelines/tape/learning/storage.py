@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
-from types import NoneType, UnionType
+from types import UnionType
 from typing import Any, TypeVar, get_args, get_type_hints
 
 import numpy as np
@@ -34,10 +34,15 @@ def _restore(kind: Any, stored: Any, arrays: Mapping[str, np.ndarray]) -> Any:
     if stored is None:
         return None
     if isinstance(kind, UnionType):
-        (kind,) = (option for option in get_args(kind) if option is not NoneType)
+        # `A | None` is an A. Of several dataclasses, it is the one with these fields.
+        kind = next(option for option in get_args(kind) if _fits(option, stored))
     if kind is np.ndarray:
         return arrays[stored]
     if isinstance(kind, type) and is_dataclass(kind):
         hints = get_type_hints(kind)
         return kind(**{name: _restore(hints[name], part, arrays) for name, part in stored.items()})
     return stored
+
+
+def _fits(kind: Any, stored: Any) -> bool:
+    return not is_dataclass(kind) or {each.name for each in fields(kind)} == set(stored)

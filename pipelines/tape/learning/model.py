@@ -1,0 +1,200 @@
+"""A stored model, loaded and ready to judge profiles. Heights and spacings are in µm."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
+from math import isnan
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from catalog.loader import validate
+from catalog.material import Material
+from catalog.preparation import Preparation
+from catalog.process import Process
+from lakehouse.errors import InputError
+from lakehouse.rows import WHOLE
+from pipelines.tape import wiring
+from pipelines.tape.consolidation.substrate import load_substrate
+from pipelines.tape.learning.answers import Answer, ProfilePrediction, ScanPrediction
+from pipelines.tape.learning.clustering import nearest
+from pipelines.tape.learning.contact import Pressing
+from pipelines.tape.learning.identifier import Judge
+from pipelines.tape.learning.learners import DefaultLearner, PaperLearner
+from pipelines.tape.learning.reading import read_profiles
+from pipelines.tape.learning.results import find_model
+from pipelines.tape.learning.sampling import Sampling
+from pipelines.tape.learning.scatter import Scatter, Scatters
+from pipelines.tape.learning.splits import evenly
+from pipelines.tape.learning.storage import restore
+from pipelines.tape.learning.witnesses import Witnesses
+from pipelines.tape.surface.preparation import Prepared, prepare
+
+if TYPE_CHECKING:
+    from lakehouse import Lake
+
+HEIGHTS_AT_ONCE = 1 << 20
+LINES_FOR_MATERIAL_RANGE = 8
+
+
+@dataclass(frozen=True)
+class Trained:
+    """The part of a model that is stored as arrays."""
+
+    sampling: Sampling
+    learner: DefaultLearner | PaperLearner
+    scatters: Scatters
+    learned_error: float
+
+
+@dataclass
+class Tally:
+    """What has been found so far in the lines of one scan."""
+
+    profiles: list[ProfilePrediction] = field(default_factory=list)
+    set_aside: dict[str, str] = field(default_factory=dict)
+    evidence: Any = 0.0
+
+    def __add__(self, other: Tally) -> Tally:
+        profiles, set_aside = self.profiles + other.profiles, self.set_aside | other.set_aside
+        return Tally(profiles, set_aside, self.evidence + other.evidence)
+
+
+@dataclass(frozen=True)
+class TapeModel:
+    """Made by `load_model`. It pickles, so it can be sent to workers."""
+
+    recipe: str
+    number: int
+    tapes: list[str]
+    preparation: Preparation
+    pressing: Pressing
+    dic_method: str
+    trained: Trained
+    scatters: Scatters
+
+    def predict(
+        self, heights: ArrayLike, spacing: float, name: str = "heights", *, material: bool = False
+    ) -> ScanPrediction:
+        """One scan as measured: a profile or (lines, samples), with NaN in gaps.
+
+        With `material`, the answer has its `material_range`, which takes three more curves a line.
+        """
+        lines = prepare(heights, spacing, self.preparation)
+        tally = Tally()
+        self.examine(lines, lambda row: (tally, row))
+        if not tally.profiles:
+            cause = next(iter(tally.set_aside.values()), "it has no profiles")
+            raise InputError(f"{name}: {cause}. Measure again, or train on data like it.")
+        answer = self.conclude(tally, name)
+        if not material:
+            return answer
+        some = evenly(len(lines), LINES_FOR_MATERIAL_RANGE)
+        reach = self.pressing.material_range(lines.height[some], lines.spacing[some], answer.dic)
+        return replace(answer, material_range=reach)
+
+    def examine(self, lines: Prepared, owner: Callable[[int], tuple[Tally, int]]) -> None:
+        """Judges each profile. `owner` gives the tally and the line number of an input row."""
+        refused = self.trained.sampling.refusals(lines.length, lines.spacing)
+        keys = list(zip(lines.row.tolist(), lines.part.tolist(), strict=True))
+        reasons = lines.set_aside | {keys[at]: why for at, why in refused.items()}
+        for (row, part), why in sorted(reasons.items()):
+            tally, line = owner(row)
+            tally.set_aside[str(line) if part == WHOLE else f"{line}.{part}"] = why
+
+        kept = [at for at in range(len(lines)) if at not in refused]
+        # Few enough rows at a time that their windows and evidence stay small.
+        step = max(1, HEIGHTS_AT_ONCE // max(lines.height.shape[1], 512))
+        for start in range(0, len(kept), step):
+            rows = kept[start : start + step]
+            judged = self._judge(lines.height[rows], lines.length[rows], lines.spacing[rows])
+            for at, evidence, answer, cluster in zip(rows, *judged, strict=True):
+                row, part = keys[at]
+                tally, line = owner(row)
+                window = None if part == WHOLE else part
+                tally.profiles.append(ProfilePrediction(*answer, line, window, cluster))
+                tally.evidence = tally.evidence + evidence
+
+    def conclude(self, tally: Tally, name: str) -> ScanPrediction:
+        """The answer for a whole scan, of which at least one profile was judged."""
+        profiles, process = tally.profiles, self.pressing.process
+        if len(profiles) == 1:
+            answer = tuple(getattr(profiles[0], each.name) for each in fields(Answer))
+        else:
+            judge, scatter = self.trained.learner.for_scans, self.scatters.of_scans
+            dic = np.mean([each.dic for each in profiles], keepdims=True)
+            (answer,) = self._answers(judge, scatter, tally.evidence[None] / len(profiles), dic)
+        standing = process.material.standing
+        return ScanPrediction(*answer, name, profiles, tally.set_aside, process.name, standing)
+
+    def _judge(
+        self, heights: np.ndarray, lengths: np.ndarray, spacings: np.ndarray
+    ) -> tuple[np.ndarray, list[tuple[Any, ...]], list[int]]:
+        """Each profile's evidence, answer and cluster."""
+        learner = self.trained.learner
+        evidence, points = read_profiles(learner, self.trained.sampling, heights, lengths, spacings)
+        if self.dic_method == "curve":
+            dic = self.pressing.dic(heights, spacings)
+        else:
+            dic = learner.dic(self.dic_method, points, self.pressing, heights, spacings)
+        answers = self._answers(learner.for_profiles, self.scatters.of_profiles, evidence, dic)
+        return evidence, answers, nearest(points, learner.centres).tolist()
+
+    def _answers(
+        self, judge: Judge, scatter: Scatter, evidence: np.ndarray, dic: np.ndarray
+    ) -> list[tuple[Any, ...]]:
+        """The fields of an `Answer`, for each row."""
+        verdicts = judge.verdicts(evidence)
+        error = 0.0 if self.dic_method == "curve" else self.trained.learned_error
+        ends = scatter.interval(dic, np.where(verdicts.strangeness > 1, -1, verdicts.label), error)
+        numbers = np.array([verdicts.probability, verdicts.strangeness, dic, *ends]).T.tolist()
+        answers = []
+        for label, row in zip(verdicts.label.tolist(), numbers, strict=True):
+            probability, strangeness, *contact = (None if isnan(x) else x for x in row)
+            tape = (self.tapes[label], probability) if self.tapes else (None, None)
+            known = None if strangeness is None else strangeness <= 1
+            answers.append((*tape, known, strangeness, *contact))
+        return answers
+
+
+def load_model(
+    lake: Lake,
+    recipe: str | None = None,
+    number: int | None = None,
+    *,
+    process: wiring.NameOrFile | Process = None,
+    material: wiring.NameOrFile | Material = None,
+    dic: str = "curve",
+) -> TapeModel:
+    """A recipe's latest model, or the one with that number. Keep it to predict many times.
+
+    DIC is for the process that the model was trained with, unless another is named. It comes from
+    the contact "curve", the "learned" regressor or, in the paper's recipe, "code2vect".
+    """
+    record = find_model(lake, recipe, number)
+    facts, names = record.facts, record.group["arrays"]
+
+    def stored(kind: Any, key: str) -> Any:
+        return restore(kind, facts[key], record.load(n for n in names if n.startswith(f"{key}.")))
+
+    trained: Trained = stored(Trained, "trained")
+    preparation = validate(Preparation, dict(facts["preparation"]), record.name)
+    original = validate(Process, dict(facts["process"]), record.name)
+    chosen = wiring.resolve_process(lake, process or original, material)
+    pressing = Pressing(chosen, load_substrate(chosen, lake, preparation))
+    tapes, scatters = list(facts["data"]["tapes"]), trained.scatters
+    if dic != "curve" and dic not in trained.learner.dic_methods:
+        offered = ", ".join(["curve", *trained.learner.dic_methods])
+        raise InputError(f"Model {record.name} has no DIC method {dic!r}. Choose from: {offered}.")
+    if chosen.constants() != original.constants():
+        if dic != "curve":
+            raise InputError(
+                f"Model {record.name} learnt DIC under {original.name}, not {chosen.name}. "
+                "Use the contact curve, or train with that process."
+            )
+        scatters = stored(Witnesses, "witnesses").scatters(pressing, max(len(tapes), 1))
+    return TapeModel(
+        facts["recipe"], record.number, tapes, preparation, pressing, dic, trained, scatters
+    )

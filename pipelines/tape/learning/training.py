@@ -1,0 +1,176 @@
+"""`train`: from a lake to a stored model with its scores."""
+
+from __future__ import annotations
+
+from functools import partial
+from itertools import count
+from typing import TYPE_CHECKING
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from catalog.material import Material
+from catalog.preparation import Preparation
+from catalog.process import Process
+from lakehouse.cluster import map_tasks
+from lakehouse.errors import InputError
+from lakehouse.padding import stack
+from lakehouse.wording import counted
+from pipelines.tape import wiring
+from pipelines.tape.consolidation.substrate import load_substrate
+from pipelines.tape.learning.contact import Pressing
+from pipelines.tape.learning.corpus import UNLABELLED, Piece, index_lake
+from pipelines.tape.learning.evaluation import Findings, Sample
+from pipelines.tape.learning.model import Trained
+from pipelines.tape.learning.results import TABLES, TrainingResults, model_name, training_results
+from pipelines.tape.learning.scatter import Scatters
+from pipelines.tape.learning.storage import flatten
+from pipelines.tape.learning.witnesses import MOST_HEIGHTS, MOST_SAMPLES, Witnesses
+
+if TYPE_CHECKING:
+    from lakehouse import Lake
+    from lakehouse.cluster import Progress
+
+STEPS = 7
+SAMPLED_WINDOWS = {"default": 10_000, "paper": 5_000}
+FEW_SCANS = 3
+
+
+def train(
+    lake: Lake,
+    recipe: str = "default",
+    *,
+    process: wiring.NameOrFile | Process = None,
+    preparation: wiring.NameOrFile | Preparation = None,
+    material: wiring.NameOrFile | Material = None,
+    clusters: int | None = None,
+    sample: int | None = None,
+    progress: Progress | None = None,
+) -> TrainingResults:
+    """Fit a recipe, "default" or "paper", score it, and store it as the recipe's next model.
+
+    Profiles and contact that the lake lacks are computed first. `clusters` sets k-means' k.
+    `sample` is the most profiles that are held in memory, for the scores and the paper's forests.
+    """
+    name = model_name(recipe)
+    if min(1 if clusters is None else clusters, 1 if sample is None else sample) < 1:
+        raise InputError("The number of clusters and the size of the sample must be at least 1.")
+    if not lake.sources():
+        raise InputError(f"{lake.location}: no profiles to learn from. Run `tapelake ingest`.")
+    preparation = wiring.resolve_preparation(lake, preparation)
+    process = wiring.resolve_process(lake, process, material)
+    frozen, keys = _up_to_date(lake, process, preparation, progress)
+    pressing = Pressing(process, load_substrate(process, frozen, preparation))
+    steps = count(1)
+
+    def step() -> None:
+        if progress:
+            progress(next(steps), STEPS)
+
+    corpus = index_lake(frozen, keys["preparation"], keys["process"])
+    drawn = Sample.draw(corpus, sample or SAMPLED_WINDOWS[recipe], pressing)
+    findings = Findings(drawn)
+    step()
+    # Imported only now: dask-ml takes seconds, which a mistyped name shouldn't have to wait for.
+    from pipelines.tape.learning.default_recipe import fit_default
+    from pipelines.tape.learning.paper_recipe import fit_paper
+
+    # The matrices are small, and with one thread their sums don't depend on the number of cores.
+    with threadpool_limits(1):
+        findings.add_baselines()
+        learner = (fit_default if recipe == "default" else fit_paper)(findings, clusters, step)
+    rows = np.intersect1d(drawn.simulated, drawn.labelled)
+    scatters = Scatters.fit(drawn.curve[rows], drawn.label[rows], drawn.scan[rows], drawn.classes)
+
+    arrays = {TABLES + key: table for key, table in findings.tables.items()}
+    trained = Trained(corpus.sampling, learner, scatters, findings.learned_error)
+    facts = {
+        "recipe": recipe,
+        "headline": _headline(findings),
+        "scores": findings.scores,
+        "notes": corpus.notes + _notes(drawn, trained, process),
+        "data": {
+            "tapes": corpus.tapes,
+            "process": process.name,
+            "preparation": preparation.name,
+            "profiles": len(np.unique(corpus.profile)),
+            "scans": len(np.unique(corpus.scan)),
+            "spacing_um": corpus.sampling.spacing,
+            "length_um": corpus.sampling.spacing * corpus.sampling.samples,
+        },
+        "process": process.model_dump(mode="json"),
+        "preparation": preparation.model_dump(mode="json"),
+        "trained": flatten(trained, arrays, "trained"),
+        "witnesses": flatten(_witnesses(drawn), arrays, "witnesses"),
+    }
+    record = lake.put_model(name, arrays, facts, trained_on=frozen, dataset="scans")
+    step()
+    return training_results(lake, recipe, record.number)
+
+
+def _up_to_date(
+    lake: Lake, process: Process, preparation: Preparation, progress: Progress | None
+) -> tuple[Lake, dict[str, str]]:
+    """The lake at a version in which every scan has been run, though others may be ingesting."""
+    while True:
+        scans = lake.sources().keys()
+        done = wiring.run(
+            lake, "contact", process=process, preparation=preparation, progress=progress
+        )
+        if (frozen := lake.at()).sources().keys() <= scans:
+            return frozen, done.choices
+
+
+def _witnesses(sample: Sample) -> Witnesses:
+    corpus = sample.corpus
+    windows = corpus.sample(MOST_HEIGHTS // corpus.sampling.samples)
+    windows = windows[corpus.once_per_profile(windows)]
+    labels = corpus.label[windows] if corpus.tapes else np.zeros_like(windows)
+    windows, labels = windows[labels != UNLABELLED], labels[labels != UNLABELLED]
+    if not len(windows):
+        return Witnesses(np.zeros((0, 1), np.float32), np.zeros(0), labels, labels)
+    pieces, order = corpus.pieces(windows)
+    heights, spacings = zip(
+        *map_tasks(partial(Piece.profiles, describe=_cropped), pieces), strict=True
+    )
+    back = np.argsort(order)
+    return Witnesses(
+        stack(heights)[back], np.concatenate(spacings)[back], labels, corpus.scan[windows]
+    )
+
+
+def _cropped(heights: np.ndarray, spacings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    longest = min(np.isfinite(heights).sum(axis=1).max(), MOST_SAMPLES)
+    return heights[:, :longest].astype(np.float32), spacings
+
+
+def _headline(findings: Findings) -> str:
+    if score := findings.scores.get("tape_by_scan"):
+        return f"accuracy {score['accuracy']:.3f} on unseen scans"
+    return "tapes not scored"
+
+
+def _notes(sample: Sample, trained: Trained, process: Process) -> list[str]:
+    corpus, judge = sample.corpus, trained.learner.for_profiles
+    unlabelled = len(np.unique(corpus.profile[corpus.label == UNLABELLED]))
+    scans = np.bincount(np.unique(np.c_[corpus.label + 1, corpus.scan], axis=0)[:, 0])[1:]
+    remarks = {
+        "No scan has a tape label, so `predict` names no tape, and takes the whole lake for one. "
+        "Add labels with `tapelake relabel`.": not corpus.tapes,
+        "There is one tape, so nothing can be classified; `predict` still says whether a scan is "
+        "like it.": len(corpus.tapes) == 1,
+        f"Without a tape label, and so used only for clusters and DIC: "
+        f"{counted(unlabelled, 'profile')}.": corpus.tapes and unlabelled,
+        f"With fewer than {FEW_SCANS} scans, so that scores and probabilities are rough: "
+        f"{counted(int((scans < FEW_SCANS).sum()), 'tape')}.": (scans < FEW_SCANS).any(),
+        "Nothing could be held out, so there are no probabilities, and no word on whether a tape "
+        "is known. Ingest more scans.": not judge.calibrated,
+        "No tape has two scans, so DIC has no interval.": np.isnan(
+            trained.scatters.of_profiles.half_widths
+        ).all(),
+        f"Scores come from a sample of {len(sample.windows):,} of the {len(corpus):,} profiles or "
+        "windows, stratified by tape.": len(sample.windows) < len(corpus),
+        f"DIC is scored against the simulation, not against measurements "
+        f"(material: {process.material.standing}).": True,
+    }
+    return [remark for remark, applies in remarks.items() if applies]
