@@ -135,7 +135,7 @@ def _crc_bytes(crc: int) -> bytes:
 def _encode(values: np.ndarray) -> tuple[Layout, list[bytes]]:
     text = values.dtype.kind in "OUT"
     rows = np.ascontiguousarray(values, dtype=object if text else None)
-    count = min(len(rows), ceil(rows.nbytes / CHUNK_BYTES))
+    count = ceil(len(rows) / max(1, CHUNK_BYTES // rows[:1].nbytes)) if rows.size else 0
     size = ceil(len(rows) / count) if count else 1
     layout: Layout = {
         "shape": list(values.shape),

@@ -2,8 +2,10 @@
 
 import hashlib
 from functools import partial
+from pathlib import Path
 
 import numpy as np
+import xarray as xr
 
 from lakehouse import Block, Choice, DatasetSpec, Source, Stage
 from lakehouse.schema import Variable
@@ -72,3 +74,23 @@ def stages(factor=2.0, name="double", version=1):
         Stage("scale", version, "scans", (SCALED,), partial(scale, factor), parameters, choice),
         Stage("describe", 1, "scaled", (PEAKS, FIELDS), describe),
     ]
+
+
+def files_in(lake, folder=""):
+    """The content and modification time of each file, by path."""
+    paths = (path for path in Path(lake.location, folder).rglob("*") if path.is_file())
+    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in paths}
+
+
+def everything(lake):
+    """Every dataset in memory, in an order that doesn't depend on how it was added."""
+    return {
+        name: lake.read(name).compute().sortby("profile").drop_attrs(deep=False)
+        for name in sorted(lake.datasets)
+    }
+
+
+def assert_same(found, expected):
+    assert list(found) == list(expected)
+    for name in expected:
+        xr.testing.assert_identical(found[name], expected[name])

@@ -1,0 +1,153 @@
+import time
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from lakehouse import DamageError, InputError, Lake, LakeError
+from lakehouse.writing import shards
+from tests.lakehouse.toy import (
+    POISON,
+    SCANS,
+    assert_same,
+    everything,
+    files_in,
+    noise,
+    source,
+    stages,
+)
+
+AT_ONCE = timedelta(0)
+
+
+def test_relabelling_reaches_every_dataset_and_writes_no_partition(lake):
+    before, data = lake.version, files_in(lake, "data")
+    assert len(lake.relabel({"tape": "Z", "supplier": "S"}, tape="A")) == 2
+    assert lake.read("peaks", supplier="S").tape.values.tolist() == ["Z"] * 6
+    assert lake.read("labels").supplier.values.tolist() == ["S", "", "S", ""]
+    assert set(lake.at(before).read("peaks").tape.values) == {"A", "B", "C"}
+    assert files_in(lake, "data") == data
+    assert lake.run(stages()).partitions == 0
+
+
+def test_a_retracted_source_stays_in_the_past_and_can_come_back(lake):
+    expected, before = everything(lake), lake.version
+    lake.retract(file="a.csv", reason="dirty lens")
+    assert "a.csv" not in lake.read("peaks").file.values
+    assert_same(everything(Lake.open(lake.location, version=before)), expected)
+    assert lake.log()[-1]["summary"] == "1 file: dirty lens"
+
+    lake.add(SCANS, [source(noise(1), "a.csv", tape="A")], "first")
+    lake.run(stages())
+    assert_same(everything(lake), expected)
+
+
+def test_retracting_needs_a_selector(lake):
+    with pytest.raises(InputError, match="Say which"):
+        lake.retract()
+
+
+def chunk_of(lake, dataset, variable, batch="first"):
+    path = lake.blocks(dataset, batch=batch)[0].partition["group"]["path"]
+    return next(Path(lake.location, path, variable).glob("c.*"))
+
+
+@pytest.mark.parametrize("harm", ["delete", "truncate", "alter", "swap"])
+def test_a_harmed_chunk_is_named_and_then_rebuilt(lake, harm):
+    expected, chunk = everything(lake), chunk_of(lake, "scaled", "value")
+    content = chunk.read_bytes()
+    harmed = {
+        "truncate": content[:-1],
+        "alter": content[:30] + bytes([content[30] ^ 1]) + content[31:],
+        "swap": chunk_of(lake, "scans", "value").read_bytes(),
+    }
+    chunk.unlink()
+    if harm in harmed:
+        chunk.write_bytes(harmed[harm])
+
+    with pytest.raises(DamageError, match=str(chunk)):
+        lake.read("scaled").compute()
+    for _ in range(2):
+        assert [Path(lake.location, damage.file) for damage in lake.verify().damage] == [chunk]
+    assert dict(lake.run(stages()).rows) == {"scaled": 6}
+    assert lake.verify().intact
+    assert_same(everything(lake), expected)
+
+
+def test_a_restored_chunk_clears_the_verdict(lake):
+    chunk = chunk_of(lake, "scaled", "value")
+    aside = chunk.rename(chunk.with_name("aside"))
+    lake.verify()
+    aside.rename(chunk)
+    assert lake.verify().intact
+    assert lake.run(stages()).partitions == 0
+
+
+def test_damage_to_measured_data_and_metadata_is_named(lake):
+    metadata = chunk_of(lake, "scans", "value").with_name("zarr.json")
+    metadata.write_text(metadata.read_text().replace("float64", "float32"))
+    (damage,) = lake.verify().damage
+    assert (Path(lake.location, damage.file), damage.fault) == (metadata, "altered")
+    assert "--replace" in damage.remedy
+
+
+def test_compaction_and_vacuum_change_no_value(location):
+    lake = Lake.open(location, create=True)
+    for seed in range(5):
+        values = noise(seed, length=19 + seed % 2)
+        values[1, 0] = POISON if seed == 2 else 0
+        lake.add(SCANS, [source(values, f"{seed}.csv"), source(noise(seed + 10), "twin")], "shift")
+    lake.run(stages())
+    lake.retract(file="3.csv")
+    expected, set_aside, before = everything(lake), lake.set_aside("peaks"), lake.version
+
+    done = lake.compact()
+    assert (done.shards_before, done.shards_after) == (5, 1)
+    assert (lake.run(stages()).partitions, lake.set_aside("peaks")) == (0, set_aside)
+    assert lake.vacuum(grace=AT_ONCE).files == 0
+    assert_same(everything(lake.at(before)), expected)
+
+    assert lake.vacuum(keep_versions=1, grace=AT_ONCE).files > 0
+    assert_same(everything(lake), expected)
+    assert lake.verify().intact
+    with pytest.raises(InputError, match="vacuumed"):
+        lake.at(before)
+
+
+def test_compaction_keeps_results_that_only_some_shards_have(empty):
+    empty.add(SCANS, [source(noise(1))], "shift")
+    empty.run(stages())
+    empty.add(SCANS, [source(noise(2))], "shift")
+    assert empty.compact().shards_after == 2
+
+
+def test_vacuum_spares_young_files_and_fails_a_commit_that_outlasts_them(lake, monkeypatch):
+    monkeypatch.setattr(shards, "FIRST_SHARD_CELLS", 200)
+    other = Lake.open(lake.location)
+
+    def slowly(seed, grace):
+        yield source(noise(seed, rows=9))
+        time.sleep(0.01)
+        removed.append(other.vacuum(grace=grace).files)
+
+    removed = []
+    lake.add(SCANS, slowly(20, timedelta(hours=1)))
+    with pytest.raises(LakeError, match="outlasted the grace period"):
+        lake.add(SCANS, slowly(21, AT_ONCE))
+    assert removed[0] == 0 < removed[1]
+    assert lake.verify().intact
+
+
+def test_models_are_versioned_and_status_names_newer_batches(lake):
+    trained_on = lake.at()
+    lake.add(SCANS, [source(noise(9))], "third")
+    for weight in (1.0, 2.0):
+        lake.put_model("m", {"w": np.full(2, weight)}, {"score": weight}, trained_on=trained_on)
+    assert lake.model("m").load()["w"].tolist() == [2.0, 2.0]
+    assert lake.model("m", 1).facts == {"score": 1.0}
+    status = lake.status()
+    assert status.models[0].newer_batches == ["third"]
+    assert {d.name: d.batches_to_run for d in status.datasets}["peaks"] == ["third"]
+    with pytest.raises(LakeError, match="never objects"):
+        lake.put_model("m", {"w": np.array([print])}, {})
