@@ -1,0 +1,257 @@
+"""From a measurement to profiles in µm: units, direction, trim, stride and windows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pipelines.tape.ingest import limits
+from pipelines.tape.ingest.gaps import blank_marks
+from pipelines.tape.ingest.lay import find_lay, oblique_lines
+from pipelines.tape.ingest.measurement import Axis, Measurement, ScanError
+from pipelines.tape.ingest.options import ReadingOptions
+from pipelines.tape.ingest.positions import Sampling, find_sampling
+from pipelines.tape.ingest.spill import PIECE, load, row_ranges, transposed
+from pipelines.tape.ingest.units import describe_length, length_unit, tidy, unit_name
+
+_PADDING = 8
+"""A line of a table that ends in so many empty cells is shorter than the others."""
+_NARROW = 16
+_SKEW = 15.0
+
+
+@dataclass
+class Cut:
+    """Profiles of one spacing, which can be gone through piece by piece any number of times."""
+
+    values: Any
+    sampling: Sampling
+    spacing: float
+    scale: float
+    options: ReadingOptions
+    direction: str | None
+    """What the profiles follow in a matrix or a map."""
+    may_be_padded: bool
+    assumed_lateral_unit: bool
+    notes: list[str]
+    _only_piece: tuple[np.ndarray, np.ndarray] | None = None
+
+    def pieces(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Heights in µm as (lines, samples), and the length of each line."""
+        lines, samples = self.values.shape
+        if lines * samples > PIECE:
+            yield from (self._piece(self.values[rows]) for rows in row_ranges(lines, samples))
+        else:
+            self._only_piece = self._only_piece or self._piece(self.values)
+            yield self._only_piece
+
+    def _piece(self, values: Any) -> tuple[np.ndarray, np.ndarray]:
+        heights = load(values)
+        for mark in blank_marks(heights, self.options.missing):
+            if (note := f"the value {mark:.10g} marks gaps") not in self.notes:
+                self.notes.append(note)
+        heights = self.sampling.apply(heights)
+        if self.scale != 1:
+            heights *= self.scale
+        lengths = np.full(len(heights), heights.shape[1], np.int32)
+        if self.may_be_padded and np.isnan(heights[:, -1]).any():
+            empty_end = np.argmax(~np.isnan(heights[:, ::-1]), axis=1)
+            padded = (empty_end >= _PADDING) & (lengths - empty_end >= limits.FEWEST_SAMPLES)
+            lengths[padded] -= empty_end[padded]
+        if trim := self.options.length("trim"):
+            heights, lengths = _trimmed(heights, lengths, round(trim / self.spacing))
+        if window := self.options.length("window"):
+            heights, lengths = _windows(heights, lengths, round(window / self.spacing))
+        return np.ascontiguousarray(heights), lengths
+
+
+def cut(measurement: Measurement, options: ReadingOptions) -> Cut:
+    notes = list(measurement.notes)
+    values = measurement.values
+    limits.check_points(values.shape[0] * values.shape[1], limits.MOST_POINTS)
+    if not values.shape[0] or not values.shape[1]:
+        raise ScanError("it holds no heights. Check that the export is complete.")
+    if measurement.kind == "profiles" or max(values.shape) < limits.FEWEST_SAMPLES:
+        limits.check_samples(values.shape[1])
+    scale = _height_unit(measurement, options, notes) * measurement.factor
+    direction = _wanted_direction(measurement, options)
+    axes = _Axes(measurement, options, notes)
+    if direction == "auto":
+        direction = _across_lay(values, axes, notes)
+    if isinstance(direction, float):
+        values, sampling = _oblique(values, axes, direction, options)
+        spacing, gap = sampling.step, sampling.step
+        notes.append(f"profiles were interpolated at {direction:g}° to the rows")
+    else:
+        if direction == "columns":
+            values = transposed(values)
+        limits.check_samples(values.shape[1])
+        sampling, spacing = axes.sampling(direction == "columns", values.shape[1])
+        trims_edges = options.trim and measurement.kind == "map"
+        gap = axes.sampling(direction != "columns", len(values))[1] if trims_edges else 0.0
+    limits.check_width(spacing, sampling.count)
+    edge = round((options.length("trim") or 0) / gap) if gap else 0
+    if edge or options.stride > 1:
+        values = values[edge : len(values) - edge : options.stride]
+    _check_cut(sampling.count, spacing, len(values), options)
+    return Cut(
+        values,
+        sampling,
+        spacing,
+        -scale if options.invert else scale,
+        options,
+        f"{direction:g}°" if isinstance(direction, float) else direction,
+        isinstance(direction, float) or (measurement.kind != "map" and len(values) > 1),
+        axes.assumed_unit,
+        notes + [sampling.note] if sampling.note else notes,
+    )
+
+
+def _height_unit(measurement: Measurement, options: ReadingOptions, notes: list[str]) -> float:
+    stated, given = measurement.unit, length_unit(options.unit or "")
+    if given and (options.override or not stated):
+        return given
+    if not stated:
+        raise ScanError("the heights have no unit. Pass --unit (nm, um or mm).")
+    if given and given != stated:
+        notes.append(
+            f"the file states {unit_name(stated)}, so --unit was not used (see --override)"
+        )
+    return stated
+
+
+class _Axes:
+    """Settles each axis's spacing from the file and the options, when it is needed."""
+
+    def __init__(self, measurement: Measurement, options: ReadingOptions, notes: list[str]) -> None:
+        self.measurement, self.options, self.notes = measurement, options, notes
+        self.assumed_unit = False
+
+    def sampling(self, across: bool, count: int) -> tuple[Sampling, float]:
+        """Along the rows or across them: the even samples, and their spacing in µm."""
+        measurement, options = self.measurement, self.options
+        axis = measurement.across if across else measurement.along
+        given = (options.length("line_spacing") if across else None) or options.length("spacing")
+        if not axis.is_given and across and not options.line_spacing and measurement.along.step:
+            axis = measurement.along
+        if axis.positions is not None:
+            sampling = find_sampling(axis.positions)
+        else:
+            sampling = Sampling(abs(axis.step or 0.0), count)
+        unit = self._unit(axis, has_spacing=bool(given)) if sampling.step else None
+        if given and (options.override or not unit):
+            return sampling, given
+        if not sampling.step:
+            raise ScanError("the distance between samples is not stated. Pass --spacing (3.5um).")
+        if not unit:
+            raise ScanError(
+                "the positions have no unit. Pass --lateral-unit (um or mm) or --spacing."
+            )
+        spacing = tidy(sampling.step * unit)
+        if given and abs(given / spacing - 1) > 1e-3:
+            self._note(f"the file's spacing is {spacing:.6g} µm, so --spacing was not used")
+        return sampling, spacing
+
+    def spacings(self) -> tuple[float, float]:
+        rows, columns = self.measurement.values.shape
+        return self.sampling(False, columns)[1], self.sampling(True, rows)[1]
+
+    def _unit(self, axis: Axis, has_spacing: bool) -> float | None:
+        options = self.options
+        given = length_unit(options.lateral_unit or "")
+        if given and (options.override or not axis.unit):
+            return given
+        if axis.unit or has_spacing or self.measurement.unit or not options.unit:
+            return axis.unit
+        self.assumed_unit = True
+        self._note(f"positions are in {options.unit} like the heights (see --lateral-unit)")
+        return length_unit(options.unit)
+
+    def _note(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
+
+
+def _wanted_direction(measurement: Measurement, options: ReadingOptions) -> str | float | None:
+    rows, columns = measurement.values.shape
+    if measurement.kind == "profiles":
+        return None
+    if min(rows, columns) == 1:
+        return "rows" if rows == 1 else "columns"
+    if options.direction is not None:
+        return options.direction
+    if measurement.kind == "map":
+        return "auto"
+    if columns < _NARROW and rows > 4 * columns:
+        raise ScanError(
+            f"its rows would be {rows:,} profiles of only {columns} points, and no column holds "
+            "positions. Pass --direction columns if each column is a profile, or --direction rows."
+        )
+    return "rows"
+
+
+def _across_lay(values: Any, axes: _Axes, notes: list[str]) -> str:
+    rows, columns = values.shape
+    lay = find_lay(values, *axes.spacings()) if min(rows, columns) >= _NARROW else None
+    if lay is None:
+        direction = "columns" if columns < _NARROW and rows > 4 * columns else "rows"
+        notes.append(f"too narrow or flat to show a lay: profiles follow the {direction}")
+        return direction
+    if not lay.is_clear:
+        notes.append("the map shows no clear lay: profiles follow the rows (see --direction)")
+        return "rows"
+    notes.append(
+        f"profiles follow the {lay.direction}, across the lay (strength {lay.strength:.2f})"
+    )
+    if lay.skew > _SKEW:
+        notes.append(
+            f"the lay is oblique, by {lay.skew:.0f}°: --direction {lay.across:.0f} cuts square to it"
+        )
+    return lay.direction
+
+
+def _oblique(
+    values: Any, axes: _Axes, angle: float, options: ReadingOptions
+) -> tuple[np.ndarray, Sampling]:
+    rows, columns = values.shape
+    limits.check_points(rows * columns, limits.MOST_MAP_POINTS, "map")
+    (along, dx), (across, dy) = axes.sampling(False, columns), axes.sampling(True, rows)
+    # Very unequal spacings would multiply the points.
+    limits.check_points(int(rows * columns * max(dx / dy, dy / dx)), limits.MOST_MAP_POINTS, "map")
+    heights = load(values)
+    blank_marks(heights, options.missing)
+    lines = oblique_lines(across.apply(along.apply(heights).T).T, dx, dy, angle)
+    return lines, Sampling(min(dx, dy), lines.shape[1])
+
+
+def _check_cut(samples: int, spacing: float, lines: int, options: ReadingOptions) -> None:
+    left = samples - 2 * round((options.length("trim") or 0) / spacing)
+    if left < limits.FEWEST_SAMPLES or not lines:
+        raise ScanError(
+            f"--trim leaves nothing of a scan {describe_length(samples * spacing)} long. Trim less."
+        )
+    window = options.length("window")
+    if window and not limits.FEWEST_SAMPLES <= round(window / spacing) <= left:
+        raise ScanError(
+            f"a --window of {describe_length(window)} does not fit profiles of "
+            f"{describe_length(left * spacing)} with a point every {describe_length(spacing)}."
+        )
+
+
+def _trimmed(heights: np.ndarray, lengths: np.ndarray, trim: int) -> tuple[np.ndarray, np.ndarray]:
+    lengths = lengths - 2 * trim
+    heights = heights[:, trim : heights.shape[1] - trim]
+    heights = np.where(np.arange(heights.shape[1]) < lengths[:, None], heights, np.nan)
+    kept = lengths >= limits.FEWEST_SAMPLES
+    return heights[kept], lengths[kept]
+
+
+def _windows(heights: np.ndarray, lengths: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Whole windows from the start of each line. The rest of it is dropped."""
+    count = heights.shape[1] // size
+    windows = heights[:, : count * size].reshape(len(heights), count, size)
+    windows = windows[np.arange(1, count + 1) * size <= lengths[:, None]]
+    return windows, np.full(len(windows), size, np.int32)

@@ -1,0 +1,73 @@
+"""The scans in the files and folders that a user names."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lakehouse.errors import InputError
+
+_ZARR_MARKS = ("zarr.json", ".zgroup", ".zarray")
+# What lies beside scans without being one. Anything else in a folder is read, or reported.
+_NOT_SCANS = re.compile(
+    r"\.(?:md|rst|pdf|docx?|pptx?|rtf|html?|png|jpe?g|gif|bmp|svg|json|toml|ya?ml|ini|cfg|log|py"
+    r"|ipynb|m|r|sh|bat|exe|lnk|url|db|tmp|part|bak|md5|sha256)$|^(?:readme|licen[cs]e|notes?)(?:\.txt)?$",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class Found:
+    files: list[Path] = field(default_factory=list)
+    passed_over: list[Path] = field(default_factory=list)
+    """Documents and pictures within the folders."""
+
+
+def find_files(paths: Iterable[str | os.PathLike[str]], exclude: Collection[Path] = ()) -> Found:
+    """Files as they are named, and those in folders at any depth, in natural order.
+
+    A path that does not exist is kept, so that reading it reports it among the other faults.
+    """
+    found = Found()
+    excluded = {os.path.realpath(path) for path in exclude}
+    for path in map(Path, paths):
+        if not path.is_dir() or is_zarr(path):
+            found.files.append(path)
+            continue
+        before = len(found.files)
+        for file in _walk(path, os.path.realpath(path), excluded):
+            (found.passed_over if _NOT_SCANS.search(file.name) else found.files).append(file)
+        if len(found.files) == before:
+            raise InputError(f"{path}: the folder holds no scans. Check the path.")
+    return found
+
+
+def is_zarr(path: Path) -> bool:
+    return any((path / mark).is_file() for mark in _ZARR_MARKS)
+
+
+def _walk(folder: Path, real: str, seen: set[str]) -> Iterator[Path]:
+    """`seen` holds real paths to leave out, and grows so that linked folders are read once."""
+    seen.add(real)
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: _natural(entry.name))
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be read ({error.strerror}).") from error
+    for entry in entries:
+        target = os.path.realpath(entry) if entry.is_symlink() else real + os.sep + entry.name
+        if entry.name.startswith((".", "~$", "__MACOSX")) or target in seen:
+            continue
+        path = folder / entry.name
+        if entry.is_dir() and not is_zarr(path):
+            yield from _walk(path, target, seen)
+        else:
+            yield path
+
+
+def _natural(name: str) -> list[str | int]:
+    """So that scan-2 comes before scan-10."""
+    parts = re.split(r"([0-9]+)", name)
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]

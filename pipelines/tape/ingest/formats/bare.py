@@ -1,0 +1,198 @@
+"""Numbers without names: positions and profiles, a list of points, or a matrix."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from pipelines.tape.ingest.formats.columns import Columns, read_points, read_profiles
+from pipelines.tape.ingest.formats.points import looks_like_grid
+from pipelines.tape.ingest.measurement import Axis, Measurement, ScanError
+from pipelines.tape.ingest.options import ReadingOptions
+from pipelines.tape.ingest.positions import is_count, is_even, is_monotonic
+from pipelines.tape.ingest.spill import load
+
+_FEW = 16
+
+
+def read_bare(columns: Columns, options: ReadingOptions) -> list[Measurement]:
+    rows, width = columns.values.shape
+    settings = columns.settings
+    if options.layout == "points":
+        if width < 3:
+            raise ScanError(f"--layout points needs three columns, and it has {width}.")
+        return [read_points(columns, 0, 1, 2)]
+    if options.layout == "columns" and width > 1:
+        return read_profiles(columns, [0], list(range(1, width)))
+    if options.layout == "matrix" or settings.shape == (rows, width):
+        return [read_matrix(columns)]
+    if width == 1 and not settings.shape:
+        return [read_matrix(_without_counts(columns))]
+    if 3 <= width <= 8 and looks_like_grid(columns.glance(0), columns.glance(1)):
+        columns.notes.append("the first three columns were read as x, y and z")
+        return [read_points(columns, 0, 1, 2)]
+    if settings.shape or settings.has_sides:
+        return [read_matrix(columns)]
+    if rows == 1 and width <= 3:
+        return read_profiles(columns, [0], [width - 1])
+    return (
+        _with_top_row(columns, options)
+        or _with_positions(columns, options)
+        or [read_matrix(columns)]
+    )
+
+
+def read_matrix(columns: Columns, along: Axis | None = None) -> Measurement:
+    values, settings = columns.values, columns.settings
+    if settings.shape and values.shape != settings.shape:
+        rows, width = settings.shape
+        if values.size != rows * width:
+            raise ScanError(
+                f"its header promises {rows} rows of {width} values, but it has {len(values)} of "
+                f"{values.shape[1]}. Export or copy it again."
+            )
+        values = values.reshape(rows, width)
+    stated_along, across = settings.axes(*values.shape)
+    units = {name.unit for name in columns.names if name.unit}
+    if len(units) > 1:
+        raise ScanError("its columns differ in unit, and none holds positions. Add a column x.")
+    unit = units.pop() if units else settings.unit
+    kind = "map" if settings.is_map else "matrix"
+    return Measurement(
+        values,
+        kind,
+        unit,
+        along or stated_along,
+        across,
+        settings.factor,
+        columns.notes,  # type: ignore[arg-type]
+    )
+
+
+def without_columns(columns: Columns, count: int) -> Columns:
+    return replace(columns, values=columns.values[:, count:], names=columns.names[count:])
+
+
+def _without_counts(columns: Columns) -> Columns:
+    """Some instruments begin a column with the number of its heights, or a length and that."""
+    values = columns.values
+    for row in (0, 1):
+        if len(values) > _FEW and values[row, 0] == len(values) - row - 1:
+            others = load(values[row + 1 :, 0])
+            if not np.nanmin(others) <= values[row, 0] <= np.nanmax(others):
+                columns.notes.append("the count above the heights was left out")
+                return replace(columns, values=values[row + 1 :])
+    return columns
+
+
+def _with_top_row(columns: Columns, options: ReadingOptions) -> list[Measurement] | None:
+    """A first row of positions or column numbers, with or without a first column of the same."""
+    values = columns.values
+    rows, width = values.shape
+    if rows < 2:
+        return None
+    top, below = load(values[:2])
+    side = columns.glance(0)[1:]
+    numbered = is_count(top[1:]) and not is_count(below[1:])
+    if not numbered and (width < 5 or not is_even(top[1:]) or is_even(below[1:])):
+        return None
+    has_corner = np.isnan(top[0]) or not is_even(top)
+    if has_corner and not (np.isnan(top[0]) or is_even(side)):
+        return None
+    if width <= 3 and not (np.isnan(top[0]) or (top[0] == 0 and not is_even(columns.glance(0)))):
+        return None
+    body = replace(columns, values=values[1:])
+    if not has_corner:
+        columns.notes.append("the first row was read as positions or column numbers")
+        if numbered:
+            return _with_positions(body, options) or [_at_positions(body, top)]
+        return [_at_positions(body, top)]
+    columns.notes.append("the first row and column were read as positions or numbers")
+    if numbered and is_count(side):
+        inner = without_columns(body, 1)
+        return _with_positions(inner, options) or [_at_positions(inner, top[1:])]
+    if numbered and width < rows:
+        return read_profiles(body, [0], list(range(1, width)))
+    return [with_edges(body, top[1:])]
+
+
+def with_edges(columns: Columns, top: np.ndarray) -> Measurement:
+    """A matrix under a row of positions, whose first column numbers or places its rows."""
+    side = load(columns.values[:, 0])
+    measurement = _at_positions(without_columns(columns, 1), top)
+    if is_count(side) or len(side) < 3 or not is_monotonic(side):
+        return measurement
+    unit = columns.names[0].unit or columns.settings.x_unit
+    along = replace(measurement.along, unit=measurement.along.unit or unit)
+    return replace(measurement, kind="map", along=along, across=Axis(positions=side, unit=unit))
+
+
+def _at_positions(columns: Columns, top: np.ndarray) -> Measurement:
+    if is_count(top):
+        return read_matrix(columns)
+    return read_matrix(columns, Axis(positions=top, unit=columns.settings.x_unit))
+
+
+def _with_positions(columns: Columns, options: ReadingOptions) -> list[Measurement] | None:
+    rows, width = columns.values.shape
+    if width == 1 or (rows < 4 and width > 3):
+        return None
+    first, second = columns.glance(0), columns.glance(1)
+    if width == 2:
+        if _are_positions(first) and (is_even(first) or not is_even(second)):
+            return read_profiles(columns, [0], [1])
+        return read_profiles(columns, [1], [0]) if is_even(second) else None
+    if width == 3 and np.ptp(first) == 0 and is_monotonic(second):
+        return read_profiles(columns, [1], [2])
+    is_tall = rows > 4 * width
+    if not is_even(first) and not (is_tall and _are_positions(first) and not is_monotonic(second)):
+        return None
+    if width > rows and (rows < _FEW or is_count(first)) and options.direction != "columns":
+        if is_even(second):
+            return None
+        columns.notes.append("the first column was read as numbering the rows")
+        return [read_matrix(without_columns(columns, 1))]
+    if not is_even(second):
+        pairs = width % 2 == 0 and all(is_even(columns.glance(at)) for at in range(2, width, 2))
+        positions = list(range(0, width, 2)) if pairs else [0]
+    elif is_even(columns.glance(2)):
+        return None
+    elif is_count(first):
+        columns.notes.append("the first column was read as numbering the rows")
+        return _with_positions(without_columns(columns, 1), options)
+    else:
+        raise ScanError("its first two columns could both be positions. Add a header that names x.")
+    heights = [at for at in range(width) if at not in positions]
+    if width == 3:
+        heights = _one_of_two(columns)
+    columns.notes.append("the first column was read as positions, and the others as profiles")
+    return read_profiles(columns, positions, heights)
+
+
+def _are_positions(values: np.ndarray) -> bool:
+    """Whether values move one way, but for a few slips or fresh starts."""
+    steps = np.diff(values[np.isfinite(values)])
+    rising, falling = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    return max(rising, falling) > max(20 * min(rising, falling), len(steps) // 10) and (
+        min(rising, falling) == 0 or np.abs(steps).sum() > 0 and _turns_briefly(steps)
+    )
+
+
+def _turns_briefly(steps: np.ndarray) -> bool:
+    """A smooth profile falls for many steps on end. Positions turn back for one."""
+    against = steps * np.sign(np.median(steps)) < 0
+    return not (against[1:] & against[:-1]).any()
+
+
+def _one_of_two(columns: Columns) -> list[int]:
+    """Beside x, a constant y or a column of ones and zeros is no profile."""
+    if np.ptp(columns.glance(1)) == 0:
+        return [2]
+    flags = load(columns.values[:, 2])
+    if np.isin(flags, (0, 1)).all():
+        columns.values = load(columns.values)
+        columns.values[flags != np.round(flags.mean()), 1] = np.nan
+        columns.notes.append("the third column was read as marking valid points")
+        return [1]
+    return [1, 2]

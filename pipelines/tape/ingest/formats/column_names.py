@@ -1,0 +1,57 @@
+"""What a column's header says that it holds."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from pipelines.common.tables.headers import is_unit, name_and_unit
+from pipelines.tape.ingest.units import length_unit, split_unit
+
+# The first that matches counts. Each is tried on the name's words, in lower case.
+_ROLES = {
+    "validity": r"\b(?:(?:in)?valid(?:ity)?|ok|good|bad|flags?|mask(?:ed)?|status|gültig)\b",
+    "other": r"\b(?:intensity|intensität|quality|signal|reflect\w+|amplitude|confidence|snr|time"
+    r"|timestamp|date|temp|temperature|humidity|force|speed|encoder|error|uncertainty|std|sigma"
+    r"|slope|comments?|notes?|remarks?)\b|^t$",
+    "derived": r"\b(?:waviness|form|filtered|smoothed|fit|fitted|mean|average|avg|trend|baseline)\b",
+    "roughness": r"\b(?:roughness|levell?ed)\b",
+    "x": r"^(?:(?:pos|position|stage|scan|profile|line) )?x\b|\bx$",
+    "y": r"^(?:(?:pos|position|stage) )?y\b",
+    "height": r"\b(?:z|heights?|depth|elevation|raw|primary|total|höhe|hoehe|hauteur|altura)\b|^h$",
+    "position": r"\b(?:pos|position|distance|dist|lateral|length|traverse|travel|weg|abstand|länge)\b",
+    "count": r"^(?:|unnamed|index|idx|i|n|no|nr|num|number|id|row|points?|pixel|samples?|count)$"
+    r"|\b(?:index|no|nr|number|id)$",
+    "line": r"^(?:profile?|line|trace|scan|track)$",
+}
+_ROLE_PATTERNS = {role: re.compile(pattern) for role, pattern in _ROLES.items()}
+
+
+@dataclass(frozen=True)
+class ColumnName:
+    header: str
+    stem: str
+    """Its words without numbers or unit, which a series such as "z1", "z2" shares."""
+    role: str
+    """A key of `_ROLES`, or "" if the name says nothing."""
+    unit: float | None
+    unknown_unit: str = ""
+    """What stands where a unit would, if that is no length."""
+
+
+@lru_cache(maxsize=4096)
+def column_name(header: str, stated_unit: str) -> ColumnName:
+    """`stated_unit` is from brackets or from a row of units."""
+    name, unit = name_and_unit(header)[0], length_unit(stated_unit)
+    if unit is None and length_unit(name) and name not in ("M", "in"):
+        name, unit = "", length_unit(name)
+    elif unit is None:
+        name, unit = split_unit(name)
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\b[XYZ])(?=[A-Z][a-z])", " ", name)
+    stem = " ".join(re.findall(r"[^\W\d_]+", spaced.lower()))
+    role = next((role for role, words in _ROLE_PATTERNS.items() if words.search(stem)), "")
+    if role in ("count", "line") and (unit or re.search(r"\d", name)) and stem != "unnamed":
+        role = ""
+    foreign = unit is None and stated_unit and (is_unit(stated_unit) or not stated_unit.isalnum())
+    return ColumnName(header, stem, role, unit, stated_unit if foreign else "")

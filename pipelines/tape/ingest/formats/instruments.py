@@ -1,0 +1,122 @@
+"""Binary files of instruments, through SurfaceTopography."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pipelines.tape.ingest.limits import MOST_MAP_POINTS, check_points
+from pipelines.tape.ingest.measurement import Axis, Measurement, ScanError
+from pipelines.tape.ingest.spill import load
+from pipelines.tape.ingest.units import length_unit
+
+# Its readers of text take header lines for heights, and the other formats are read here.
+_NOT_USED = {"xyz", "asc", "npy", "npz", "nc", "x3p", "mitutoyo"}
+# These have no signature, and would find heights in any bytes.
+_BY_NAME_ONLY = {"nms", "hgt"}
+_HEIGHT = re.compile(r"height|topo|surface|z.?sensor|z.?axis|^z\b|opd|raw", re.IGNORECASE)
+_NOT_HEIGHT = re.compile(
+    r"intens|amplitude|phase|error|deflect|deform|friction|quality|image|colou?r|thickness|mask",
+    re.IGNORECASE,
+)
+
+
+def read_instrument(path: Path, head: bytes, channel: str | None) -> tuple[str, Measurement]:
+    """The format's name, and the height channel."""
+    try:
+        from SurfaceTopography.IO import readers
+    except ImportError as error:
+        raise ScanError(
+            "not a table or an array. Binary instrument files need SurfaceTopography: "
+            "pip install 'tapelake[instruments]'."
+        ) from error
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        reader = _open(path, head, readers)
+        try:
+            return reader.format(), _measurement(reader, channel)
+        except (ScanError, MemoryError):
+            raise
+        except Exception as error:
+            raise _unreadable(reader.format(), error) from error
+        finally:
+            reader.close()
+
+
+def _open(path: Path, head: bytes, readers: list[Any]) -> Any:
+    suffix = path.suffix.lower().lstrip(".")
+    failure = ScanError("not a kind of file that can be read. Export it as x3p or as a table.")
+    usable = [reader for reader in readers if reader.format() not in _NOT_USED]
+    for reader in sorted(usable, key=lambda reader: suffix not in reader.file_extensions()):
+        by_name = suffix in reader.file_extensions()
+        if reader.can_read(head[:512]).name == "NO":
+            continue
+        if by_name or reader.format() not in _BY_NAME_ONLY:
+            try:
+                return reader(str(path))
+            # Its readers raise whatever their parsing runs into.
+            except Exception as error:
+                failure = _unreadable(reader.format(), error) if by_name else failure
+    raise failure
+
+
+def _unreadable(format: str, error: Exception) -> ScanError:
+    cause = " ".join(str(error).split())[:200] or type(error).__name__
+    return ScanError(f"cannot be read as a {format} file ({cause}). Export it again, or as x3p.")
+
+
+def _measurement(reader: Any, wanted: str | None) -> Measurement:
+    channel = _height_channel(reader.channels, wanted)
+    check_points(int(np.prod(channel.nb_grid_pts or 0, dtype=float)), MOST_MAP_POINTS, "map")
+    has_size = channel.physical_sizes is not None
+    surface = reader.topography(
+        channel_index=channel.index, physical_sizes=None if has_size else channel.nb_grid_pts
+    )
+    unit = _unit(surface.unit)
+    notes = [f"the channel {channel.name!r} was read"] if len(reader.channels) > 1 else []
+    # Its arrays are (x, y).
+    heights = np.atleast_2d(load(surface.heights()).T)
+    if not surface.is_uniform:
+        along = Axis(positions=load(surface.positions()), unit=unit)
+        return Measurement(heights, "profiles", unit, along, notes=notes)
+    steps = [
+        size / count
+        for size, count in zip(surface.physical_sizes, surface.nb_grid_pts, strict=True)
+    ]
+    if reader.format() == "nms" and steps[0] > 1e3:
+        # The header's spacing is in nm, which version 1.27 takes for mm.
+        steps = [step / 1e6 for step in steps]
+    axes = [Axis(float(step), unit=unit) if has_size else Axis() for step in steps]
+    if len(axes) == 1:
+        return Measurement(heights, "profiles", unit, axes[0], notes=notes)
+    return Measurement(heights, "map" if has_size else "matrix", unit, axes[0], axes[1], 1, notes)
+
+
+def _unit(name: Any) -> float | None:
+    return length_unit("Å" if name == "A" else name) if isinstance(name, str) else None
+
+
+def _height_channel(channels: list[Any], wanted: str | None) -> Any:
+    names = ", ".join(str(channel.name) for channel in channels)
+    if wanted is not None:
+        chosen = [each for each in channels if str(each.name).casefold() == wanted.casefold()]
+        if not chosen:
+            raise ScanError(f"it has no channel {wanted!r}. Pass --channel one of: {names}.")
+        return chosen[0]
+    # A length is not enough: amplitudes and error signals come in nm too.
+    possible = [
+        channel
+        for channel in channels
+        if getattr(channel, "is_height_channel", True)
+        and (channel.unit is None or _unit(channel.unit))
+        and not _NOT_HEIGHT.search(str(channel.name))
+    ]
+    named = [channel for channel in possible if _HEIGHT.search(str(channel.name))]
+    with_unit = [channel for channel in named or possible if channel.unit]
+    if not with_unit and len(named or possible) != 1:
+        raise ScanError(f"no channel clearly holds heights ({names}). Name one with --channel.")
+    return (with_unit or named or possible)[0]

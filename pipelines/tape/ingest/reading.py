@@ -1,0 +1,188 @@
+"""Reads files, folders and arrays as profiles in µm."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lakehouse.errors import InputError
+from pipelines.common.tables.reading import read_head
+from pipelines.tape.ingest.cutting import cut
+from pipelines.tape.ingest.finding import find_files, is_zarr
+from pipelines.tape.ingest.formats import arrays
+from pipelines.tape.ingest.formats.detection import read_file
+from pipelines.tape.ingest.limits import LARGEST_FILE, MOST_POINTS, check_bytes, check_points
+from pipelines.tape.ingest.measurement import Axis, Measurement, ScanError
+from pipelines.tape.ingest.options import ReadingOptions
+from pipelines.tape.ingest.scan import Inspection, OpenScan, Scan
+from pipelines.tape.ingest.spill import load, row_ranges
+
+__all__ = ["ReadingOptions", "inspect_scans", "read_scans"]
+
+
+class BadFilesError(InputError):
+    """Inputs that cannot be used. The message has a line for each."""
+
+    def __init__(self, faults: list[str], advice: str = "") -> None:
+        super().__init__("\n".join([*faults, advice] if advice else faults))
+        self.faults = faults
+
+
+class Input:
+    """A file, a store or an array, which is read no further than is needed."""
+
+    def __init__(self, given: Any, options: ReadingOptions, name: str | None = None) -> None:
+        self.given, self.options = given, options
+        self.path = given if isinstance(given, Path) else None
+        own_name = given if self.path else getattr(given, "name", None)
+        # A name that is not valid Unicode could be neither stored nor printed.
+        self.name = str(name or own_name or "array").encode(errors="replace").decode()
+
+    @cached_property
+    def id(self) -> str:
+        """A hash of a file's bytes, or of an array's values."""
+        with self._naming_faults():
+            digest = self._hash_values() if self._head is None else self._hash_file(self._head)
+        if (
+            self.options.sheet
+            and self.path
+            and self.path.suffix.lower().startswith((".xls", ".ods"))
+        ):
+            digest.update(self.options.sheet.casefold().encode())
+        return digest.hexdigest()[:16]
+
+    def open(self, *, despite_doubt: bool = False) -> OpenScan:
+        with self._naming_faults():
+            format, measurements = self._content
+            scan = OpenScan(self.name, format, [cut(each, self.options) for each in measurements])
+            if scan.inspection.doubt and not despite_doubt:
+                raise ScanError(scan.inspection.doubt)
+            return scan
+
+    @cached_property
+    def _head(self) -> bytes | None:
+        if self.path is None:
+            return None
+        status = self.path.stat()
+        if stat.S_ISDIR(status.st_mode) and is_zarr(self.path):
+            return None
+        if not stat.S_ISREG(status.st_mode):
+            raise ScanError("not an ordinary file. Save the scan to one first.")
+        check_bytes(status.st_size, LARGEST_FILE)
+        self._size = status.st_size
+        return read_head(self.path)
+
+    @cached_property
+    def _content(self) -> tuple[str, list[Measurement]]:
+        given, options = self.given, self.options
+        if self.path is not None:
+            if self._head is None:
+                return "zarr", arrays.read_store(self.path, "zarr", options)
+            return read_file(self.path, self._head, options)
+        if isinstance(given, Scan):
+            heights = np.atleast_2d(given.heights)
+            return "array", [Measurement(heights, "profiles", 1.0, Axis(given.spacing, unit=1.0))]
+        if hasattr(given, "dims"):
+            return "array", arrays.read_labelled(given, options)
+        is_array = hasattr(given, "dtype") and hasattr(given, "reshape") or hasattr(given, "chunks")
+        return "array", arrays.read_array(given if is_array else np.asarray(given), options)
+
+    def _hash_file(self, head: bytes) -> Any:
+        if len(head) == self._size:
+            return hashlib.sha256(head)
+        with self.given.open("rb") as file:
+            return hashlib.file_digest(file, "sha256")
+
+    def _hash_values(self) -> Any:
+        digest = hashlib.sha256()
+        for measurement in self._content[1]:
+            rows, columns = measurement.values.shape
+            check_points(rows * columns, MOST_POINTS)
+            digest.update(f"{rows} {columns}".encode())
+            for part in row_ranges(rows, columns):
+                digest.update(load(measurement.values[part]).data)
+        return digest
+
+    @contextmanager
+    def _naming_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except ScanError as error:
+            raise InputError(f"{self.name}: {error}") from None
+        except FileNotFoundError:
+            raise InputError(f"{self.name}: no such file or folder. Check the path.") from None
+        except (PermissionError, NotADirectoryError) as error:
+            raise InputError(f"{self.name}: cannot be read ({error.strerror}).") from None
+
+
+def list_inputs(given: Any, exclude: Iterable[Path] = ()) -> tuple[list[Any], list[Path]]:
+    """One or several paths, arrays and Scans as a list of single inputs, and what was passed over."""
+    is_one = (
+        isinstance(given, str | os.PathLike | Scan)
+        or hasattr(given, "shape")
+        or hasattr(given, "dims")
+    )
+    items = [given] if is_one else list(given)
+    if items and all(isinstance(item, int | float | list) for item in items):
+        items = [np.asarray(items)]
+    inputs, passed_over = [], []
+    for item in items:
+        if isinstance(item, str | os.PathLike):
+            found = find_files([item], list(exclude))
+            inputs += found.files
+            passed_over += found.passed_over
+        else:
+            inputs.append(item)
+    return inputs, passed_over
+
+
+def read_scans(paths: Any, options: ReadingOptions | None = None, **reading: Any) -> list[Scan]:
+    """The profiles in files, folders or arrays: one Scan for each, unless its spacings differ.
+
+    Reading options can be given as keywords. A fault is raised with those of all other files.
+    """
+    scans: list[Scan] = []
+    faults: list[str] = []
+    for scan in _each_open(paths, with_options(options, reading), faults, despite_doubt=False):
+        scans += scan.load()
+    if faults:
+        raise BadFilesError(faults)
+    return scans
+
+
+def inspect_scans(
+    paths: Any,
+    options: ReadingOptions | None = None,
+    *,
+    faults: list[str] | None = None,
+    **reading: Any,
+) -> list[Inspection]:
+    """How each file would be read. Faults are added to `faults` if it is given, or else raised."""
+    found = [] if faults is None else faults
+    opened = _each_open(paths, with_options(options, reading), found, despite_doubt=True)
+    inspections = [scan.inspection for scan in opened]
+    if found and faults is None:
+        raise BadFilesError(found)
+    return inspections
+
+
+def with_options(options: ReadingOptions | None, keywords: dict[str, Any]) -> ReadingOptions:
+    return ReadingOptions(**(options.given() if options else {}) | keywords)
+
+
+def _each_open(
+    paths: Any, options: ReadingOptions, faults: list[str], despite_doubt: bool
+) -> Iterator[OpenScan]:
+    for given in list_inputs(paths)[0]:
+        try:
+            yield Input(given, options).open(despite_doubt=despite_doubt)
+        except InputError as error:
+            faults.append(str(error))
