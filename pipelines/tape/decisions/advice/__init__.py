@@ -1,0 +1,1 @@
+"""The window of settings in which a tape bonds well enough, and the fastest of them."""

@@ -1,0 +1,109 @@
+"""Which limits stand in the way: of a faster pass, or of any that works."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from catalog.process import CONTACT_TIMES_S
+from pipelines.tape.decisions.advice.estimates import Estimator
+from pipelines.tape.decisions.advice.search import ALIKE, Outcome, fastest
+from pipelines.tape.decisions.advice.settings import Knob, Point
+
+BEYOND = 20.0
+"""How many times a limit is exceeded, at most, in search of the value that would do."""
+HIGHEST = {"heater_flux_w_mm2": 1e3, "nip_temperature_c": 1e3}
+
+
+@dataclass(frozen=True)
+class BindingLimit:
+    limit: str
+    """The key of a knob with "max_" or "min_" before it, or "max_degradation"."""
+    value: float
+    needed: float | None
+    """If no setting works: the value of this limit with which one would, the others staying."""
+    text: str
+
+
+def binding_limits(outcome: Outcome) -> list[BindingLimit]:
+    if outcome.confirmed.meets_target:
+        return list(_against_speed(outcome.estimator, outcome.point))
+    return list(_against_target(outcome.estimator, outcome.point))
+
+
+def _against_speed(estimator: Estimator, point: Point) -> Iterator[BindingLimit]:
+    speed, pressure, heat = estimator.machine.knobs
+    if point.speed >= speed.high:
+        yield _of_knob("max", speed, "binds")
+        return
+    yield _of_knob("max", pressure, "binds")
+    if point.heat >= heat.high:
+        yield _of_knob("max", heat, "binds")
+    else:
+        yield _of_degradation(estimator, "binds: it allows no more heat")
+
+
+def _against_target(estimator: Estimator, point: Point) -> Iterator[BindingLimit]:
+    _, pressure, heat = estimator.machine.knobs
+    if point.heat <= heat.low and estimator.degrades(point.speed, point.heat):
+        least = estimator.degradation(point.speed, point.heat)
+        yield _of_degradation(estimator, f"binds: the mildest setting degrades by {least:.2g}")
+        yield _of_knob("min", heat, "binds: it is too hot")
+        return
+
+    ceiling = max(min(BEYOND * heat.high, HIGHEST[heat.key]), heat.high)
+    heats = heat._replace(high=ceiling).stops()
+    needed = estimator.coldest(point.speed, point.pressure, heats)
+    if point.heat < heat.high:
+        within = needed is not None and needed <= heat.high
+        dose = estimator.degradation(point.speed, needed) if needed and within else None
+        remedy = f"binds: {dose:.2g} would do" if dose else "binds: it allows no more heat"
+        yield _of_degradation(estimator, remedy, dose)
+    elif needed and not estimator.degrades(point.speed, needed):
+        yield _of_knob("max", heat, f"binds: {heat.show(needed)} would do", needed)
+    else:
+        yield _of_knob("max", heat, "binds, but enough heat would degrade the tape")
+    if not estimator.flat(point.speed, point.heat).melted:
+        # Nothing flows, so pressure is beside the point.
+        yield from _slower(estimator, point)
+        return
+
+    pressures = pressure._replace(low=pressure.high, high=BEYOND * pressure.high).stops()
+    if needed := _first(pressures, lambda p: estimator.reaches(point._replace(pressure=p))):
+        yield _of_knob("max", pressure, f"binds: {pressure.show(needed)} would do", needed)
+    else:
+        yield _of_knob("max", pressure, "binds, but more pressure alone would not do")
+    yield from _slower(estimator, point)
+
+
+def _slower(estimator: Estimator, point: Point) -> Iterator[BindingLimit]:
+    """The lowest speed binds only if a slower pass is a better one: a frozen tape gains nothing."""
+    machine, speed = estimator.machine, estimator.machine.speed
+    slowest = max(speed.low / BEYOND, machine.process.contact_length_mm / CONTACT_TIMES_S[1])
+    below = speed._replace(low=min(slowest, speed.low), high=speed.low)
+    other = fastest(replace(estimator, machine=replace(machine, speed=below)), below.stops())
+    if other.speed >= speed.low or estimator.degrades(other.speed, other.heat):
+        return
+    if estimator.reaches(other):
+        yield _of_knob("min", speed, f"binds: {speed.show(other.speed)} would do", other.speed)
+    elif estimator.achieved(other) > estimator.achieved(point) + 10 * ALIKE:
+        yield _of_knob("min", speed, "binds, but a slower pass alone would not do")
+
+
+def _first(values: list[float], works: Callable[[float], bool]) -> float | None:
+    index = bisect_left(values, True, key=works)
+    return values[index] if index < len(values) else None
+
+
+def _of_knob(end: str, knob: Knob, remark: str, needed: float | None = None) -> BindingLimit:
+    value, word = (knob.high, "highest") if end == "max" else (knob.low, "lowest")
+    word = ("assumed " if knob.assumed else "") + (word if knob.low < knob.high else "fixed")
+    text = f"The {word} {knob.name}, {knob.show(value)}, {remark}."
+    return BindingLimit(f"{end}_{knob.key}", value, needed, text)
+
+
+def _of_degradation(estimator: Estimator, remark: str, needed: float | None = None) -> BindingLimit:
+    limit = estimator.target.max_degradation
+    text = f"The degradation limit, {limit:g}, {remark}."
+    return BindingLimit("max_degradation", limit, needed, text)

@@ -1,0 +1,125 @@
+"""The advice, as people and programs read it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from catalog.process import Process
+from pipelines.tape.decisions.advice.binding import BindingLimit
+from pipelines.tape.decisions.advice.confirmation import Confirmation
+from pipelines.tape.decisions.advice.settings import Machine, Point, Setting, Target
+from pipelines.tape.decisions.advice.window import Window
+
+
+@dataclass(frozen=True)
+class Advice:
+    subject: str
+    """The batch, tape or files, in words."""
+    profiles: int
+    sampled: bool
+    """Whether the profiles are a random sample of more."""
+    target: Target
+    machine: Machine
+    closest: Setting
+    """The advised setting or, if none works, the one that comes closest."""
+    confirmed: Confirmation
+    """The coupled solver at `closest`."""
+    faster: Confirmation | None
+    """The coupled solver at a 10 % higher speed, if the machine allows that."""
+    binding_limits: list[BindingLimit]
+    window: Window
+    notes: list[str]
+    version: int
+    """Of the lake."""
+
+    @property
+    def found(self) -> bool:
+        return self.confirmed.meets_target
+
+    @property
+    def setting(self) -> Setting | None:
+        """The fastest setting that works."""
+        return self.closest if self.found else None
+
+    @property
+    def process(self) -> str:
+        return self.machine.process.name
+
+    @property
+    def material(self) -> str:
+        return self.machine.process.material.standing
+
+    @property
+    def calibrated(self) -> bool:
+        return self.machine.process.material.calibrated is not None
+
+    @property
+    def binding(self) -> list[str]:
+        return [limit.text for limit in self.binding_limits]
+
+    @property
+    def headline(self) -> str:
+        mark = "" if self.calibrated else " (uncalibrated material)"
+        if self.found:
+            return f"The fastest setting for {self.target.text} is {self.closest.text}{mark}."
+        return (
+            f"No setting within the limits gives {self.target.text}. "
+            f"The closest is {self.closest.text}{mark}."
+        )
+
+    def advised_process(self) -> Process:
+        """The process at `closest`, for `consolidate`, `run` or `predict`."""
+        closest = self.closest
+        process = self.machine.set_to(Point(closest.speed_mm_s, closest.pressure_mpa, closest.heat))
+        advised = {knob.key: f"advised for {self.subject}" for knob in self.machine.knobs[:2]}
+        return process.changed(
+            name=f"{process.name}-advised", description=self.headline, sources=advised
+        )
+
+    def save_process(self, path: str | os.PathLike[str]) -> None:
+        """Write `advised_process` as a file, named after it, that any `--process` takes."""
+        import tomli_w
+
+        keys = self.advised_process().model_dump(mode="json", exclude_none=True, exclude={"name"})
+        Path(path).write_text(tomli_w.dumps(keys), encoding="utf-8")
+
+    def window_rows(self) -> tuple[list[str], list[list[str]]]:
+        """Headers and rows: the range of heat that works, at each speed where any does."""
+        window, unit = self.window, self.machine.heat.unit
+        headers = ["speed (mm/s)", *(f"{unit} at {p:.3g} MPa" for p in window.pressures_mpa)]
+        ranges = [
+            [_range(coldest, hottest) for coldest in column]
+            for column, hottest in zip(window.coldest.T, window.hottest, strict=True)
+        ]
+        rows = []
+        for cells, alike in groupby(range(len(ranges)), key=ranges.__getitem__):
+            speeds = window.speeds_mm_s[list(alike)]
+            if set(cells) != {"none"}:
+                rows.append([_range(speeds[0], speeds[-1]), *cells])
+        return headers, rows
+
+    def to_json(self) -> dict[str, Any]:
+        plain = (
+            *("found", "headline", "subject", "profiles", "sampled", "version", "process"),
+            *("material", "calibrated", "target", "setting", "closest", "confirmed", "faster"),
+        )
+        limits = {
+            knob.key: {"low": knob.low, "high": knob.high, "assumed": knob.assumed}
+            for knob in self.machine.knobs
+        }
+        return {name: getattr(self, name) for name in plain} | {
+            "limits": limits,
+            "binding": self.binding_limits,
+            "window": {"heat": self.machine.heat.key, **vars(self.window)},
+            "notes": self.notes,
+        }
+
+
+def _range(low: float, high: float) -> str:
+    if not low <= high:
+        return "none"
+    return f"{low:,.4g} to {high:,.4g}" if low < high else f"{high:,.4g}"

@@ -1,0 +1,1 @@
+"""Fits a material to measured degrees of intimate contact."""
