@@ -1,3 +1,224 @@
+"""`tapelake train` and `tapelake predict`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
 import typer
 
+from lakehouse.errors import InputError
+from lakehouse.wording import counted, listed
+from pipelines.cli.reading_options import with_reading_options
+from pipelines.cli.terminal import (
+    JsonOption,
+    LakeArgument,
+    SchedulerOption,
+    cluster,
+    note,
+    open_lake,
+    print_json,
+    print_table,
+    progress_bar,
+)
+from pipelines.tape.ingest.options import ReadingOptions
+
+if TYPE_CHECKING:
+    from pipelines.tape.learning.answers import Answer, ScanPrediction
+    from pipelines.tape.learning.results import TrainingResults
+
 app = typer.Typer()
+
+Recipe = Literal["default", "paper"]
+NAME_OR_FILE = "NAME|FILE"
+MaterialOption = Annotated[
+    str | None, typer.Option(metavar=NAME_OR_FILE, help="Default: the process's.")
+]
+FromLakeOption = Annotated[
+    str | None, typer.Option(metavar=NAME_OR_FILE, help="Default: the lake's.")
+]
+
+
+@app.command()
+def train(
+    lake: LakeArgument,
+    recipe: Annotated[Recipe, typer.Option(help="Ours, or the paper's protocol.")] = "default",
+    process: FromLakeOption = None,
+    preparation: FromLakeOption = None,
+    material: MaterialOption = None,
+    clusters: Annotated[
+        int | None, typer.Option(min=1, metavar="K", help="For k-means. Default: chosen.")
+    ] = None,
+    sample: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="The most profiles held in memory for the scores."),
+    ] = None,
+    per_tape: Annotated[
+        bool, typer.Option("--per-tape", help="Also print precision, recall and F1 by tape.")
+    ] = False,
+    scheduler: SchedulerOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Train the models, score them on scans that they haven't seen, and store them."""
+    opened = open_lake(lake)
+    from pipelines.tape.learning import training
+
+    with cluster(scheduler), progress_bar("Training") as progress:
+        results = training.train(
+            opened,
+            recipe,
+            process=process,
+            preparation=preparation,
+            material=material,
+            clusters=clusters,
+            sample=sample,
+            progress=progress,
+        )
+    if json:
+        tables = {key: each for key, each in results.tables.items() if key.startswith("confusion")}
+        print_json(vars(results) | {"tables": {key: each.tolist() for key, each in tables.items()}})
+    else:
+        _print_training(results, per_tape)
+
+
+def _print_training(results: TrainingResults, per_tape: bool) -> None:
+    print(
+        f"Model {results.number} of the {results.recipe} recipe:"
+        f" {counted(results.profiles, 'profile')} in {counted(results.scans, 'scan')}"
+        f" of {counted(len(results.tapes), 'tape')},"
+        f" seen as {results.length_um / 1000:.3g} mm at {results.spacing_um:.3g} µm.\n"
+    )
+    print_table(["task", "tested on", "result"], results.score_rows())
+    for split, words in {"by_scan": "unseen scans", "random": "a random split"}.items():
+        if per_tape and f"confusion_{split}" in results.tables:
+            table = results.class_table(split)
+            print(f"\nOn {words}:")
+            rows = zip(*table.values(), strict=True)
+            print_table(list(table), ([t, *map(_number, rest), n] for t, *rest, n in rows))
+    print()
+    for remark in results.notes:
+        print(remark)
+
+
+@app.command()
+@with_reading_options
+def predict(
+    lake: LakeArgument,
+    reading: ReadingOptions,
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[PATH]...", help="Scan files or folders. Default: the lake's scans."
+        ),
+    ] = None,
+    batch: Annotated[
+        list[str] | None, typer.Option(help="Without PATH: only this batch. Repeatable.")
+    ] = None,
+    per: Annotated[
+        Literal["scan", "profile"] | None,
+        typer.Option(help="A row for each scan (the table's default) or profile (the JSON's)."),
+    ] = None,
+    recipe: Annotated[Recipe | None, typer.Option(help="Default: ours, if it was trained.")] = None,
+    model: Annotated[
+        int | None, typer.Option(min=1, metavar="NUMBER", help="Default: the latest.")
+    ] = None,
+    process: Annotated[
+        str | None, typer.Option(metavar=NAME_OR_FILE, help="Default: the model's.")
+    ] = None,
+    material: MaterialOption = None,
+    dic: Annotated[
+        Literal["curve", "learned", "code2vect"],
+        typer.Option(help="Take DIC from the contact curve, or from a regressor."),
+    ] = "curve",
+    scheduler: SchedulerOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Say which tape each scan is, whether it is a known one, and what contact it will reach."""
+    opened = open_lake(lake)
+    if paths and batch:
+        raise InputError("Give files or --batch, not both.")
+    if not paths and (given := reading.given()):
+        option = next(iter(given)).replace("_", "-")
+        raise InputError(f"--{option} applies to files, and none is named.")
+    from pipelines.tape.learning import lake_prediction, prediction
+    from pipelines.tape.learning.model import load_model
+
+    loaded = load_model(opened, recipe, model, process=process, material=material, dic=dic)
+    refused: list[str] = []
+    with progress_bar("Predicting") as progress:
+        if paths:
+            scans = prediction.predict(loaded, paths, reading, progress=progress)
+        else:
+            with cluster(scheduler):
+                found, refused = lake_prediction.predict_stored(
+                    opened, loaded, progress, batch=batch or None
+                )
+            scans = list(found.values())
+
+    per_profile = per == "profile" if per else json
+    if json:
+        print_json(_profile_objects(scans) if per_profile else _scan_objects(scans))
+    else:
+        _print_predictions(scans, per_profile)
+    for remark in refused:
+        note(remark)
+    for reason, number in Counter(why for s in scans for why in s.set_aside.values()).most_common(
+        5
+    ):
+        files = listed((scan.file for scan in scans if reason in scan.set_aside.values()), 3)
+        note(f"Set aside {counted(number, 'profile')} of {files}: {reason}.")
+
+
+def _profile_objects(scans: list[ScanPrediction]) -> list[dict[str, Any]]:
+    return [
+        {"file": scan.file, "profile": each.profile}
+        | vars(each)
+        | {"process": scan.process, "material": scan.material}
+        for scan in scans
+        for each in scan.profiles
+    ]
+
+
+def _scan_objects(scans: list[ScanPrediction]) -> list[dict[str, Any]]:
+    return [{"file": scan.file} | vars(scan) | {"profiles": len(scan.profiles)} for scan in scans]
+
+
+def _print_predictions(scans: list[ScanPrediction], per_profile: bool) -> None:
+    columns = ["closest tape", "probability", "known", "DIC", "another scan (90 %)"]
+    if per_profile:
+        rows = (
+            [
+                scan.file,
+                each.profile if each.part is None else f"{each.profile}.{each.part}",
+                *_cells(each),
+            ]
+            for scan in scans
+            for each in scan.profiles
+        )
+        print_table(["file", "profile", *columns], rows)
+    elif any(scan.material_range for scan in scans):
+        rows = (
+            [s.file, len(s.profiles), *_cells(s), _span(*s.material_range or ())] for s in scans
+        )
+        print_table(["file", "profiles", *columns, "material's uncertainty"], rows)
+    else:
+        rows = ([scan.file, len(scan.profiles), *_cells(scan)] for scan in scans)
+        print_table(["file", "profiles", *columns], rows)
+    if scans:
+        print(f"\nProcess: {scans[0].process}. Material: {scans[0].material}.")
+
+
+def _cells(answer: Answer) -> list[str]:
+    known = {True: "yes", False: "NO", None: "-"}[answer.known]
+    # Odds between known tapes say nothing about a tape that is none of them.
+    probability = _number(None if answer.known is False else answer.probability)
+    interval = _span(answer.dic_low, answer.dic_high)
+    return [answer.tape or "-", probability, known, _number(answer.dic), interval]
+
+
+def _number(value: float | None) -> str:
+    return "-" if value is None or value != value else f"{value:.3f}"
+
+
+def _span(low: float | None = None, high: float | None = None) -> str:
+    return "-" if low is None or high is None else f"{low:.2f} to {high:.2f}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -55,12 +56,11 @@ class Pressing:
             if (error := material.calibrated.leave_one_out_error) is None:
                 return None
             return max(dic - 1.645 * error, 0.0), min(dic + 1.645 * error, 1.0)
-        scales = material.viscosity_scale * LAWS_DISAGREE ** np.array([1.0, 0.0, -1.0])
-        materials = [material.changed(viscosity_scale=float(scale)) for scale in scales]
-        low, middle, high = (
-            final_dic(
-                heights, spacings, self.process, material=each, substrate=self.substrate
-            ).mean()
-            for each in materials
-        )
+        low, middle, high = (each.dic(heights, spacings).mean() for each in self._stiff_to_runny)
         return max(float(dic + low - middle), 0.0), min(float(dic + high - middle), 1.0)
+
+    @cached_property
+    def _stiff_to_runny(self) -> list[Pressing]:
+        scale = self.process.material.viscosity_scale
+        materials = ({"viscosity_scale": scale * LAWS_DISAGREE**power} for power in (1, 0, -1))
+        return [Pressing(self.process.changed(material=each), self.substrate) for each in materials]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lakehouse.cluster import map_tasks
+from lakehouse.errors import InputError
 from pipelines.tape.learning.answers import ScanPrediction
 from pipelines.tape.learning.corpus import load_profiles
 from pipelines.tape.learning.model import Tally, TapeModel, load_model
@@ -33,7 +34,7 @@ _DESCRIPTIONS = {
 
 def predict_stored(
     lake: Lake, model: TapeModel, progress: Progress | None = None, **selectors: Selector
-) -> tuple[dict[str, ScanPrediction], dict[str, str]]:
+) -> tuple[dict[str, ScanPrediction], list[str]]:
     """By scan id, in order of file: the answers, and why the other scans have none."""
     frozen = lake.at()
     blocks, sources = frozen.blocks("scans", **selectors), frozen.sources()
@@ -42,14 +43,13 @@ def predict_stored(
     for found in map_tasks(partial(_examine, model), blocks, progress=progress):
         for scan, tally in found.items():
             tallies[scan] += tally
-    answers, refused = {}, {}
+    answers, refused = {}, []
     for scan in sorted(tallies, key=lambda scan: (sources[scan].name, scan)):
-        tally = tallies[scan]
-        if tally.profiles:
-            tally.profiles.sort(key=lambda profile: profile.profile)
-            answers[scan] = model.conclude(tally, sources[scan].name)
-        else:
-            refused[scan] = f"{sources[scan].name}: {next(iter(tally.set_aside.values()))}"
+        tallies[scan].profiles.sort(key=lambda profile: profile.profile)
+        try:
+            answers[scan] = model.conclude(tallies[scan], sources[scan].name)
+        except InputError as error:
+            refused.append(str(error))
     return answers, refused
 
 
@@ -116,6 +116,6 @@ def predict_lake(
             "model": f"{model.recipe} {model.number}",
             "process": process.name,
             "material": process.material.standing,
-            "set_aside": [*refused.values(), *lines],
+            "set_aside": [*refused, *lines],
         },
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from math import isnan
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +27,6 @@ from pipelines.tape.learning.reading import read_profiles
 from pipelines.tape.learning.results import find_model
 from pipelines.tape.learning.sampling import Sampling
 from pipelines.tape.learning.scatter import Scatter, Scatters
-from pipelines.tape.learning.splits import evenly
 from pipelines.tape.learning.storage import restore
 from pipelines.tape.learning.witnesses import Witnesses
 from pipelines.tape.surface.preparation import Prepared, prepare
@@ -36,7 +35,6 @@ if TYPE_CHECKING:
     from lakehouse import Lake
 
 HEIGHTS_AT_ONCE = 1 << 20
-LINES_FOR_MATERIAL_RANGE = 8
 
 
 @dataclass(frozen=True)
@@ -75,25 +73,11 @@ class TapeModel:
     trained: Trained
     scatters: Scatters
 
-    def predict(
-        self, heights: ArrayLike, spacing: float, name: str = "heights", *, material: bool = False
-    ) -> ScanPrediction:
-        """One scan as measured: a profile or (lines, samples), with NaN in gaps.
-
-        With `material`, the answer has its `material_range`, which takes three more curves a line.
-        """
-        lines = prepare(heights, spacing, self.preparation)
+    def predict(self, heights: ArrayLike, spacing: float, name: str = "heights") -> ScanPrediction:
+        """One scan as measured: a profile or (lines, samples), with NaN in gaps."""
         tally = Tally()
-        self.examine(lines, lambda row: (tally, row))
-        if not tally.profiles:
-            cause = next(iter(tally.set_aside.values()), "it has no profiles")
-            raise InputError(f"{name}: {cause}. Measure again, or train on data like it.")
-        answer = self.conclude(tally, name)
-        if not material:
-            return answer
-        some = evenly(len(lines), LINES_FOR_MATERIAL_RANGE)
-        reach = self.pressing.material_range(lines.height[some], lines.spacing[some], answer.dic)
-        return replace(answer, material_range=reach)
+        self.examine(prepare(heights, spacing, self.preparation), lambda row: (tally, row))
+        return self.conclude(tally, name)
 
     def examine(self, lines: Prepared, owner: Callable[[int], tuple[Tally, int]]) -> None:
         """Judges each profile. `owner` gives the tally and the line number of an input row."""
@@ -118,8 +102,11 @@ class TapeModel:
                 tally.evidence = tally.evidence + evidence
 
     def conclude(self, tally: Tally, name: str) -> ScanPrediction:
-        """The answer for a whole scan, of which at least one profile was judged."""
+        """The answer for a whole scan. It is refused if none of its profiles could be judged."""
         profiles, process = tally.profiles, self.pressing.process
+        if not profiles:
+            cause = next(iter(tally.set_aside.values()), "it has no profiles")
+            raise InputError(f"{name}: {cause}. Measure again, or train on data like it.")
         if len(profiles) == 1:
             answer = tuple(getattr(profiles[0], each.name) for each in fields(Answer))
         else:

@@ -158,7 +158,7 @@ def mark_signals(heights: np.ndarray) -> np.ndarray:
         signal, energy = signals[profile], FLOOR
         for i in range(len(signal)):
             band = levels[2, 2 * i] - levels[4, 2 * i]
-            signal[i] = band / (np.sqrt(power[6, 2 * i]) + FLOOR)
+            signal[i] = band / (np.sqrt(power[5, 2 * i]) + FLOOR)
             energy += signal[i] ** 2
         for i in range(len(signal)):
             signal[i] /= np.sqrt(energy)
