@@ -32,12 +32,11 @@ def find_files(paths: Iterable[str | os.PathLike[str]], exclude: Collection[Path
     A path that does not exist is kept, so that reading it reports it among the other faults.
     """
     found = Found()
-    excluded = {os.path.realpath(path) for path in exclude}
     for path in map(Path, paths):
         if not path.is_dir() or is_zarr(path):
             found.files.append(path)
             continue
-        before = len(found.files)
+        before, excluded = len(found.files), set(map(os.path.realpath, exclude))
         for file in _walk(path, os.path.realpath(path), excluded):
             (found.passed_over if _NOT_SCANS.search(file.name) else found.files).append(file)
         if len(found.files) == before:

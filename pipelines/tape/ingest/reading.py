@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -44,7 +44,11 @@ class Input:
         self.path = given if isinstance(given, Path) else None
         own_name = given if self.path else getattr(given, "name", None)
         # A name that is not valid Unicode could be neither stored nor printed.
-        self.name = str(name or own_name or "array").encode(errors="replace").decode()
+        self.name = (
+            str((None if self.path else name) or own_name or "array")
+            .encode(errors="replace")
+            .decode()
+        )
 
     @cached_property
     def id(self) -> str:
@@ -123,25 +127,31 @@ class Input:
             raise InputError(f"{self.name}: cannot be read ({error.strerror}).") from None
 
 
-def list_inputs(given: Any, exclude: Iterable[Path] = ()) -> tuple[list[Any], list[Path]]:
-    """One or several paths, arrays and Scans as a list of single inputs, and what was passed over."""
-    is_one = (
+def list_inputs(given: Any, exclude: Sequence[Path] = ()) -> tuple[Iterable[Any], list[Path]]:
+    """Paths, arrays and Scans as single inputs, and the files that are passed over among them.
+
+    A generator stays one, so that its arrays need not all be in memory.
+    """
+    if (
         isinstance(given, str | os.PathLike | Scan)
         or hasattr(given, "shape")
         or hasattr(given, "dims")
-    )
-    items = [given] if is_one else list(given)
-    if items and all(isinstance(item, int | float | list) for item in items):
-        items = [np.asarray(items)]
-    inputs, passed_over = [], []
-    for item in items:
-        if isinstance(item, str | os.PathLike):
-            found = find_files([item], list(exclude))
-            inputs += found.files
-            passed_over += found.passed_over
-        else:
-            inputs.append(item)
-    return inputs, passed_over
+    ):
+        given = [given]
+    elif isinstance(given, list) and given and isinstance(given[0], int | float | list):
+        given = [np.asarray(given)]
+    passed_over: list[Path] = []
+
+    def each() -> Iterator[Any]:
+        for item in given:
+            if isinstance(item, str | os.PathLike):
+                found = find_files([item], exclude)
+                passed_over.extend(found.passed_over)
+                yield from found.files
+            else:
+                yield item
+
+    return list(each()) if isinstance(given, Sequence) else each(), passed_over
 
 
 def read_scans(paths: Any, options: ReadingOptions | None = None, **reading: Any) -> list[Scan]:

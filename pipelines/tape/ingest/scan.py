@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -29,6 +29,8 @@ class Scan:
     first_line: int = 0
     """The number of the first line within its file, which may hold scans of several spacings."""
     notes: tuple[str, ...] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """What `ingest` labels it with."""
 
 
 @dataclass(frozen=True)
