@@ -115,7 +115,7 @@ def persistence_diagrams(heights: ArrayLike) -> Diagrams:
     rows = as_rows(heights)
     lengths = unpadded_lengths(rows)
     # Room for the most pairs that there can be. Pages that are never written cost no memory.
-    births, deaths = np.empty((2, int(lengths.sum()) // 2 + 1))
+    births, deaths = np.empty((2, int(lengths.sum()) // 2 + 2))
     counts, mean, rms = pair_rows(rows, lengths, births, deaths)
     refuse_gaps(np.isfinite(rms))
     total = counts.sum()

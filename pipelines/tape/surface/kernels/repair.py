@@ -99,14 +99,15 @@ def _bridge(profile: np.ndarray, places: np.ndarray) -> None:
 
 @kernel
 def _tilt(heights: np.ndarray) -> float:
-    """The rise per sample, from medians of three at both ends, which one spike cannot move."""
-    left = _median(heights[0], heights[4], heights[8])
-    right = _median(heights[-1], heights[-5], heights[-9])
-    return (right - left) / (len(heights) - 9)
+    """The rise per sample."""
+    last = len(heights) - 9
+    return (_level_from(heights, last) - _level_from(heights, np.int64(0))) / last
 
 
 @kernel
-def _median(a: float, b: float, c: float) -> float:
+def _level_from(heights: np.ndarray, start: int) -> float:
+    """The median of three samples four apart, which one spike cannot move."""
+    a, b, c = heights[start], heights[start + 4], heights[start + 8]
     return max(min(a, b), min(max(a, b), c))
 
 
@@ -156,7 +157,8 @@ def _blank_spikes(
 def _spike_end(heights: np.ndarray, start: int, limit: float, rule: SpikeRule) -> int:
     """Where the spike that begins at `start` ends; `start` if there is none."""
     for stop in range(start + 1, min(start + rule.width, len(heights)) + 1):
-        before = heights[start - 1] if start else heights[stop]
+        # At the very start the one neighbour may itself be the spike, so look further in too.
+        before = heights[start - 1] if start else _level_from(heights, stop)
         after = heights[stop] if stop < len(heights) else before
         # How far the nearest of its samples stands clear of both neighbours, above or below.
         clearance = np.inf

@@ -23,7 +23,7 @@ def texture_rows(rows: np.ndarray, count: int, iso_4287: bool) -> np.ndarray:
         mean_absolute, rms, skewness, kurtosis, slope = _moments(profile, count if iso_4287 else 1)
         peak, valley, total = _extremes(profile, count)
         if iso_4287:
-            width, height = _elements_by_section(profile, count, _LEAST_HEIGHT * (peak + valley))
+            width, height = _elements_by_section(profile, count)
         else:
             width, height = _elements(profile, _LEAST_HEIGHT * peak, _LEAST_HEIGHT * valley, 0.0)
         moments = (mean_absolute, rms, skewness, kurtosis)
@@ -90,15 +90,18 @@ def _extremes(profile: np.ndarray, count: int) -> tuple[float, float, float]:
 
 
 @kernel
-def _elements_by_section(profile: np.ndarray, count: int, least: float) -> tuple[float, float]:
+def _elements_by_section(profile: np.ndarray, count: int) -> tuple[float, float]:
     """Averaged over the sections that hold a whole element; if none does, over the profile."""
     least_width = _LEAST_WIDTH * len(profile) / count
     widths = heights = holding = 0.0
     for number in range(count):
-        width, height = _elements(_section(profile, number, count), least, least, least_width)
+        section = _section(profile, number, count)
+        least = _LEAST_HEIGHT * _extremes(section, 1)[2]
+        width, height = _elements(section, least, least, least_width)
         if not np.isnan(width):
             widths, heights, holding = widths + width, heights + height, holding + 1
     if not holding:
+        least = _LEAST_HEIGHT * _extremes(profile, 1)[2]
         return _elements(profile, least, least, least_width)
     return widths / holding, heights / holding
 

@@ -1,0 +1,1 @@
+"""Is a lot like the qualified ones, and does a tape drift?"""

@@ -1,0 +1,145 @@
+"""Is this lot like the qualified ones? docs/lots.md gives the rule."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from catalog.material import Material
+from catalog.preparation import Preparation
+from catalog.process import Process
+from lakehouse import Lake
+from lakehouse.cluster import Progress
+from pipelines.tape.decisions.lots.charts import (
+    FEWEST_SCANS,
+    ControlChart,
+    Shift,
+    by_lot,
+    control_charts,
+)
+from pipelines.tape.decisions.lots.descriptors import DEFAULT_TOLERANCE, Tolerance, tolerances
+from pipelines.tape.decisions.lots.measuring import Measurements, measure_lots
+from pipelines.tape.decisions.lots.scatter import Scatter
+from pipelines.tape.decisions.lots.selection import select_lots
+from pipelines.tape.decisions.lots.verdicts import Verdict, judge
+from pipelines.tape.wiring import NameOrFile, resolve_preparation, resolve_process
+
+# The scatter between lots only weighs the qualified lots here, so its assumed size hardly matters.
+_ASSUMED_DIC_SCATTER = 0.01
+
+
+@dataclass(frozen=True)
+class ContactEffect:
+    """Final DIC by the contact-curve method. `low` and `high` bound the change, at 95 %."""
+
+    reference: float
+    lot: float
+    change: float
+    low: float
+    high: float
+    process: str
+    calibrated: bool
+    text: str
+
+
+@dataclass(frozen=True)
+class Qualification:
+    verdict: Verdict
+    headline: str
+    batch: str
+    against: list[str]
+    """The qualified lots."""
+    tape: str
+    scans: int
+    reference_scans: int
+    shifts: list[Shift]
+    """Empty, as are `charts` and `contact`, if either side has too few scans."""
+    contact: ContactEffect | None
+    charts: dict[str, ControlChart]
+    spacing_um: float
+    length_um: float
+    band_um: tuple[float, float]
+    """The wavelengths that Ra, Rz, Rdq and Rsk cover."""
+    notes: list[str]
+    version: int
+    """Of the lake."""
+
+
+def qualify(
+    lake: Lake,
+    batch: str,
+    against: str | Iterable[str],
+    *,
+    tape: str | None = None,
+    tolerance: Tolerance = DEFAULT_TOLERANCE,
+    process: NameOrFile | Process = None,
+    material: NameOrFile | Material = None,
+    preparation: NameOrFile | Preparation = None,
+    progress: Progress | None = None,
+) -> Qualification:
+    """Compares the scans of `batch` with those of the batches in `against`. Writes nothing.
+
+    `tolerance` is the share by which a descriptor may always move: one for all, or some by key.
+    """
+    lake, shares = lake.at(), tolerances(tolerance)
+    selection = select_lots(lake, against, batch, tape)
+    chosen = resolve_process(lake, process, material)
+    recipe = resolve_preparation(lake, preparation)
+    measured = measure_lots(lake, selection.lots, recipe, chosen, progress)
+    scans = sum(len(lot.scans) for lot in measured.lots if not lot.qualified)
+    reference_scans = len(measured.spectra) - scans
+    enough = min(scans, reference_scans) >= FEWEST_SCANS
+
+    charts = control_charts(measured, shares) if enough else {}
+    shifts = [chart.lots[-1].shift for chart in charts.values()]
+    verdict, reason = judge(shifts, scans, reference_scans)
+    return Qualification(
+        verdict=verdict,
+        headline=f"{verdict.capitalize()} for {batch}: {reason}."
+        if verdict == "too little data"
+        else f"{verdict.capitalize()} {batch}: {reason}.",
+        batch=batch,
+        against=[lot.name for lot in measured.lots if lot.qualified],
+        tape=selection.tape,
+        scans=scans,
+        reference_scans=reference_scans,
+        shifts=shifts,
+        contact=_contact_effect(measured, chosen) if enough else None,
+        charts=charts,
+        spacing_um=float(measured.view.spacing),
+        length_um=float(measured.view.length),
+        band_um=(float(measured.view.lowpass), measured.view.cutoff),
+        notes=[*selection.notes, *measured.notes, *_cautions(measured, shifts)],
+        version=lake.version,
+    )
+
+
+def _contact_effect(measured: Measurements, process: Process) -> ContactEffect:
+    *reference, lot = by_lot(measured.values["dic"], measured.lots)
+    scatter = Scatter.of(reference, [lot], _ASSUMED_DIC_SCATTER)
+    mean, margin = float(lot.mean()), scatter.margin(len(lot))
+    change = mean - scatter.centre
+    return ContactEffect(
+        reference=scatter.centre,
+        lot=mean,
+        change=change,
+        low=change - margin,
+        high=change + margin,
+        process=process.name,
+        calibrated=process.material.calibrated is not None,
+        text=f"Predicted contact (final DIC) is {mean:.3f} against {scatter.centre:.3f}: "
+        f"{change:+.3f} ± {margin:.3f}, under {process.name} ({process.material.standing}).",
+    )
+
+
+def _cautions(measured: Measurements, shifts: list[Shift]) -> list[str]:
+    notes = []
+    if shifts and len(measured.lots) == 2:
+        notes.append("With one qualified lot, the scatter between lots is assumed, not measured.")
+    # Such limits would let almost anything pass, and the user should know why.
+    if wide := [s.name for s in shifts if s.key != "Rsk" and s.limits[1] > 1.5 * s.reference]:
+        notes.append(
+            f"The limits for {', '.join(wide)} are wider than 50 %. "
+            "Check that the qualified lots are all of one tape."
+        )
+    return notes

@@ -1,0 +1,76 @@
+"""How one figure scatters from scan to scan and from lot to lot: a one-way random-effects model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import sqrt
+
+import numpy as np
+from scipy.special import stdtrit
+
+# Two-sided chances of a false alarm for one descriptor: together about 3 % for a lot.
+_SHIFT_RISK, _DRIFT_RISK = 0.005, 0.002
+# The assumed scatter between lots counts as much as this many further lots.
+_ASSUMED_LOTS = 3
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """What the qualified lots lead one to expect. `within` and `between` are variances."""
+
+    centre: float
+    within: float
+    freedom: int
+    between: float
+    weights: np.ndarray
+    """The share of each qualified lot in the centre."""
+    counts: np.ndarray
+
+    @classmethod
+    def of(
+        cls, qualified: Sequence[np.ndarray], others: Sequence[np.ndarray], assumed: float
+    ) -> Scatter:
+        """From each lot's scans. `assumed` is a standard deviation between lots.
+
+        Two or three lots can agree by chance, so the assumed scatter stands in for the lots that
+        are missing. It never lowers the estimate.
+        """
+        lots = [*qualified, *others]
+        freedom = sum(len(lot) - 1 for lot in lots)
+        within = sum(len(lot) * lot.var() for lot in lots) / max(freedom, 1)
+        means = np.array([lot.mean() for lot in qualified])
+        counts = np.array([len(lot) for lot in qualified])
+        spare = len(qualified) - 1
+        seen = max(means.var(ddof=1) - (within / counts).mean(), 0.0) if spare else 0.0
+        between = max(seen, (spare * seen + _ASSUMED_LOTS * assumed**2) / (spare + _ASSUMED_LOTS))
+        weights = 1 / (between + within / counts)
+        weights /= weights.sum()
+        return cls(float(weights @ means), within, max(freedom, 1), between, weights, counts)
+
+    def sampling_error(self, scans: int) -> float:
+        """The standard error of a lot's difference from the centre, due to the scans alone."""
+        return sqrt(self.within * (1 / scans + (self.weights**2 / self.counts).sum()))
+
+    def margin(self, scans: int, confidence: float = 0.95) -> float:
+        """Half the width of the confidence interval of that difference."""
+        return self._quantile(1 - confidence) * self.sampling_error(scans)
+
+    def reach(self, scans: int | None = None) -> float:
+        """How far an unchanged lot of so many scans strays. Without `scans`, of very many."""
+        variance = self.between * (1 + (self.weights**2).sum())
+        variance += self.sampling_error(scans) ** 2 if scans else 0.0
+        return self._quantile(_SHIFT_RISK) * sqrt(variance)
+
+    def trend(self, values: np.ndarray, along: np.ndarray) -> tuple[float, bool]:
+        """The fitted change from start to end of a spool, and whether chance could not give it."""
+        along = along - along.mean()
+        leverage = float(along @ along)
+        if len(values) < 3 or self.freedom < 2 or not leverage:
+            return 0.0, False
+        slope = float(along @ values) / leverage
+        residual = max(self.freedom * self.within - slope**2 * leverage, 0.0) / (self.freedom - 1)
+        return slope, abs(slope) > self._quantile(_DRIFT_RISK, 1) * sqrt(residual / leverage)
+
+    def _quantile(self, risk: float, fitted: int = 0) -> float:
+        return float(stdtrit(self.freedom - fitted, 1 - risk / 2))
