@@ -1,12 +1,13 @@
 """`tapelake advise` and `tapelake calibrate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from lakehouse.errors import InputError
 from lakehouse.wording import counted
+from pipelines.cli.goal_options import with_goal_options
 from pipelines.cli.reading_options import with_reading_options
 from pipelines.cli.terminal import (
     JsonOption,
@@ -22,6 +23,7 @@ from pipelines.tape.ingest.options import ReadingOptions
 
 if TYPE_CHECKING:
     from pipelines.tape.decisions.advice.results import Advice
+    from pipelines.tape.decisions.advice.settings import Limits, Target
     from pipelines.tape.decisions.calibration.results import CalibrationResult
 
 app = typer.Typer()
@@ -35,33 +37,20 @@ OverwriteOption = Annotated[
 ]
 
 
-def _limit(text: str) -> Any:
-    return typer.Option(metavar="LOW:HIGH", help=f"{text} One value fixes it.")
-
-
 @app.command()
 @with_reading_options
+@with_goal_options
 def advise(
     lake: LakeArgument,
     reading: ReadingOptions,
+    target: "Target",
+    limits: "Limits",
     paths: Annotated[
         list[str] | None,
         typer.Argument(metavar="[PATH]...", help="Scans that are not in the lake, or folders."),
     ] = None,
     batch: Annotated[list[str] | None, typer.Option(help="Only this batch. Repeatable.")] = None,
     tape: Annotated[list[str] | None, typer.Option(help="Only this tape. Repeatable.")] = None,
-    dic: Annotated[float | None, typer.Option(help="The target DIC. Default: 0.9.")] = None,
-    bonding: Annotated[
-        float | None, typer.Option(help="A target degree of bonding, in place of DIC.")
-    ] = None,
-    share: Annotated[float, typer.Option(help="Of the profiles that must reach it.")] = 0.95,
-    max_degradation: Annotated[float, typer.Option(help="For the worst profile.")] = 0.001,
-    speed: Annotated[str | None, _limit("The machine's speeds, in mm/s.")] = None,
-    pressure: Annotated[str | None, _limit("Its pressures, in MPa.")] = None,
-    force: Annotated[str | None, _limit("Or its roller's force, in N.")] = None,
-    flux: Annotated[str | None, _limit("Its heater's absorbed flux, in W/mm².")] = None,
-    power: Annotated[str | None, _limit("Or its heater's absorbed power, in W.")] = None,
-    nip_temperature: Annotated[str | None, _limit("In °C, if the process has no heater.")] = None,
     process: LakesChoice = None,
     material: MaterialOption = None,
     preparation: LakesChoice = None,
@@ -74,24 +63,6 @@ def advise(
     json: JsonOption = False,
 ) -> None:
     """Find the window of speed, pressure and heat that bonds a tape, and its fastest setting."""
-    from pipelines.tape.decisions.advice.settings import Limits, Target
-
-    if dic is not None and bonding is not None:
-        raise InputError("Give one target: --dic or --bonding.")
-    target = Target(
-        next((value for value in (dic, bonding) if value is not None), Target.value),
-        "dic" if bonding is None else "bonding",
-        share,
-        max_degradation,
-    )
-    limits = Limits(
-        speed_mm_s=_span("speed", speed),
-        pressure_mpa=_span("pressure", pressure),
-        roller_force_n=_span("force", force),
-        heater_flux_w_mm2=_span("flux", flux),
-        heater_power_w=_span("power", power),
-        nip_temperature_c=_span("nip-temperature", nip_temperature),
-    )
     if save_process:
         _check_writable(save_process, overwrite)
     opened = open_lake(lake)
@@ -177,18 +148,6 @@ def calibrate(
     else:
         _print_calibration(result)
         print(f"Wrote {out}. Pass it as --material to run, predict, advise or watch.")
-
-
-def _span(option: str, text: str | None) -> tuple[float, float] | None:
-    if text is None:
-        return None
-    low, colon, high = text.partition(":")
-    try:
-        return float(low), float(high if colon else low)
-    except ValueError:
-        raise InputError(
-            f"--{option} {text} cannot be used. Give LOW:HIGH or one number, without units."
-        ) from None
 
 
 def _check_writable(path: Path, overwrite: bool) -> None:

@@ -45,16 +45,28 @@ def plot_process_window(ax: Axes, advice: Advice) -> None:
         markeredgecolor="white",
         label=f"{'advised' if advice.found else 'closest'}: {speed.show(setting.speed_mm_s)}",
     )
-    for limit in (heat.low, heat.high):
-        ax.axhline(limit, color=style.MUTED, linewidth=0.8, linestyle="--", zorder=1.5)
-    for limit in (speed.low, speed.high):
-        ax.axvline(limit, color=style.MUTED, linewidth=0.8, linestyle="--", zorder=1.5)
+    ax.plot(
+        [speed.low, speed.high, speed.high, speed.low, speed.low],
+        [heat.low, heat.low, heat.high, heat.high, heat.low],
+        color=style.MUTED,
+        linewidth=0.8,
+        linestyle="--",
+        zorder=1.5,
+        label="machine limits",
+    )
+    if not advice.found:
+        ax.text(0.5, 0.5, "No setting works", transform=ax.transAxes, ha="center", color=style.RED)
 
     ax.set_xscale("log")
-    ax.set_xlim(speed.low / 1.15, min(1.15 * speed.high, 2 * speeds[-1]))
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    style.plain_log_ticks(ax.xaxis)
+    ax.set_xlim(speed.low / 1.15, speeds[-1] * (1.15 if speeds[-1] == speed.high else 1))
+    # The flux that works grows with the speed, and its band would thin to a line on even ticks.
+    has_heater = setting.heater_flux_w_mm2 is not None
+    ax.set_yscale("log" if has_heater else "linear")
+    for axis in (ax.xaxis, ax.yaxis) if has_heater else (ax.xaxis,):
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        style.plain_log_ticks(axis)
     ax.set(xlabel="Speed (mm/s)", ylabel=f"{heat.name.capitalize()} ({heat.unit})")
     if not advice.calibrated:
-        ax.plot([], [], " ", label="uncalibrated material")
+        place = {"transform": ax.transAxes, "ha": "right", "va": "bottom"}
+        ax.text(0.96, 0.07, "uncalibrated material", color=style.MUTED, style="italic", **place)
     style.legend_above(ax, columns=2)

@@ -10,6 +10,8 @@ from pipelines.tape.decisions.advice.estimates import Estimator
 from pipelines.tape.decisions.advice.settings import Knob, Point
 
 SPEEDS, PRESSURES, HEATS = 20, 3, 257
+SPEEDS_BEYOND = 3
+"""Past the fastest setting, to show where the degradation limit goes on."""
 
 
 @dataclass(frozen=True)
@@ -25,10 +27,12 @@ class Window:
 
 
 def find_window(estimator: Estimator, fastest: Point | None) -> Window:
-    """From the machine's lowest speed to the fastest setting that works, if one does."""
+    """From the machine's lowest speed to beyond the fastest setting that works, if one does."""
     machine = estimator.machine
     top_speed = fastest.speed if fastest else machine.speed.high
     speeds = _levels(machine.speed._replace(high=top_speed), SPEEDS, digits=3)
+    beyond = machine.speed._replace(low=top_speed, high=min(2 * top_speed, machine.speed.high))
+    speeds += _levels(beyond, SPEEDS_BEYOND + 1, digits=3)[1:]
     pressures = _levels(machine.pressure, PRESSURES, digits=2)
     # All searches at one speed run over one list of heats, and so share their solves.
     heats = sorted({*_levels(machine.heat, HEATS, digits=3), *([fastest.heat] if fastest else [])})

@@ -13,8 +13,8 @@ from pipelines.tape.decisions.calibration.fitting import Fit, Problem
 from pipelines.tape.decisions.calibration.response import Response
 from pipelines.tape.decisions.calibration.results import FittedConstant
 
-CORRECTIONS = 3
-SETTLED = 3e-4
+CORRECTIONS = 4
+SETTLED = 5e-4
 """In DIC: a correction that changes less than this is the last."""
 
 
@@ -53,7 +53,7 @@ def estimate(
                 break
         return response, fit
 
-    before = response.corrected(original)(original)[trial_of]
+    before = response.by_curves(earlier)[trial_of]
     starts = [start, *(bounds @ [share, 1 - share] for share in (0.15, 0.85))]
     best = problem(response).fit_from_afar(starts, everything)
     response, best = settle(response, best, everything)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 NODES = 9
 PROFILES_AT_NODES = 32
-SIMULATIONS, FEWEST_SIMULATED, MOST_SIMULATED = 256, 3, 16
+SIMULATIONS, FEWEST_SIMULATED, MOST_SIMULATED = 128, 3, 16
 """For one correction, and the least and the most of them for one trial."""
 
 
@@ -97,18 +97,18 @@ class Response:
             weights @ dic_at(self.curves, squeezes.ravel()).reshape(squeezes.shape) + self.offsets
         )
 
-    def values(self, coordinates: np.ndarray) -> dict[str, float]:
-        return _values(self.constants, coordinates)
+    def by_curves(self, values: dict[str, float]) -> np.ndarray:
+        """The mean DIC of each trial, from curves of all its profiles at just these constants."""
+        surfaces, owners = _distinct_surfaces(self.trials)
+        means = np.array(map_tasks(_mean_curve, [(surface, values) for surface in surfaces]))
+        return dic_at(means[owners], self.squeezes / values[VISCOSITY.key])
 
     def corrected(self, coordinates: np.ndarray) -> Response:
         """Made to agree, at these constants, with all profiles and with the coupled solver."""
-        values = self.values(coordinates)
-        surfaces, owners = _distinct_surfaces(self.trials)
-        means = np.array(map_tasks(_mean_curve, [(surface, values) for surface in surfaces]))
-        by_curves = dic_at(means[owners], self.squeezes / values[VISCOSITY.key])
+        values = _values(self.constants, coordinates)
         count = np.clip(SIMULATIONS // len(self.trials), FEWEST_SIMULATED, MOST_SIMULATED)
         few = [trial._replace(sample=trial.sample[:count]) for trial in self.trials]
-        exact = by_curves + map_tasks(partial(_coupling, values), few)
+        exact = self.by_curves(values) + map_tasks(partial(_coupling, values), few)
         return replace(self, offsets=self.offsets + exact - self(coordinates))
 
 
