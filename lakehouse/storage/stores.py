@@ -17,8 +17,9 @@ from urllib.parse import urlsplit
 from lakehouse.errors import InputError, LakeError
 
 PARALLEL_REQUESTS = 16
-# Long enough to sit out the restart of a server, short enough that a wrong address shows.
-RETRY_FOR = timedelta(seconds=60)
+# A server that has answered before is given time to restart. A wrong address shows at once.
+PATIENCE = {True: timedelta(minutes=3), False: timedelta(seconds=3)}
+_answered: set[str] = set()
 
 
 class Store(Protocol):
@@ -153,7 +154,8 @@ class Bucket:
 
         settings = tuple(item for item in os.environ.items() if item[0].startswith("AWS_"))
         try:
-            yield _connect(self.location, settings)
+            yield _connect(self.location, settings, PATIENCE[self.location in _answered])
+            _answered.add(self.location)
         except BaseError as error:
             # Further lines hold the server's answer, which can repeat the access key.
             cause = str(error).splitlines()[0].partition("<?xml")[0].rstrip(": ")
@@ -200,13 +202,18 @@ class Bucket:
 
 
 @cache
-def _connect(url: str, settings: tuple[tuple[str, str], ...]) -> Any:
+def _connect(url: str, settings: tuple[tuple[str, str], ...], patience: timedelta) -> Any:
     from obstore.store import S3Store
 
     endpoints = [value for name, value in settings if name.startswith("AWS_ENDPOINT")]
+    backoff: Any = {
+        "init_backoff": timedelta(seconds=0.1),
+        "max_backoff": timedelta(seconds=3),
+        "base": 2,
+    }
     return S3Store.from_url(
         url,
         # Whoever names an http:// endpoint means it.
         client_options={"allow_http": any(value.startswith("http://") for value in endpoints)},
-        retry_config={"max_retries": 100, "retry_timeout": RETRY_FOR},
+        retry_config={"max_retries": 1000, "retry_timeout": patience, "backoff": backoff},
     )

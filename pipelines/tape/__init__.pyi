@@ -1,4 +1,16 @@
+from .consolidation.curves import contact_curves as contact_curves
+from .consolidation.curves import final_dic as final_dic
+from .consolidation.curves import outcomes as outcomes
 from .consolidation.simulation import consolidate as consolidate
+from .decisions.advice.advising import advise as advise
+from .decisions.advice.settings import Limits as Limits
+from .decisions.advice.settings import Target as Target
+from .decisions.lots.drift import drift as drift
+from .decisions.lots.qualify import qualify as qualify
+from .ingest.reading import read_scans as read_scans
+from .ingest.scan import Scan as Scan
+from .learning.model import load_model as load_model
+from .learning.training import train as train
 from .surface.filters import gaussian_lowpass as gaussian_lowpass
 from .surface.haar import area_averages as area_averages
 from .surface.haar import haar_coefficients as haar_coefficients
