@@ -1,3 +1,120 @@
+"""`tapelake report` and `tapelake demo`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
 
+from lakehouse.errors import InputError
+from lakehouse.wording import listed
+from pipelines.cli.lots import MoreBatches
+from pipelines.cli.terminal import (
+    JsonOption,
+    LakeArgument,
+    SchedulerOption,
+    cluster,
+    note,
+    open_lake,
+    print_json,
+    print_table,
+    progress_bar,
+)
+
 app = typer.Typer()
+
+StoredChoice = Annotated[
+    str | None, typer.Option(metavar="NAME", help="One that the lake has run. Default: its own.")
+]
+
+
+@app.command()
+def report(
+    lake: LakeArgument,
+    out: Annotated[
+        Path, typer.Option("--out", "--output", "-o", metavar="FILE", help="The page to write.")
+    ] = Path("report.html"),
+    batch: Annotated[str | None, typer.Option(help="Report on this lot alone.")] = None,
+    tape: Annotated[str | None, typer.Option(help="Report on this tape alone.")] = None,
+    against: Annotated[
+        list[str] | None,
+        typer.Option(metavar="BATCH...", help="Qualify the lot, or each later one, against these."),
+    ] = None,
+    more: MoreBatches = None,
+    process: StoredChoice = None,
+    preparation: StoredChoice = None,
+    advice: Annotated[bool, typer.Option(help="Work out the process window.")] = True,
+    scheduler: SchedulerOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Write one HTML page that works offline: verdicts, scores, figures and their sources."""
+    if more and not against:
+        raise InputError(f"Unexpected argument {more[0]!r}. Name the page with --out.")
+    opened = open_lake(lake).at()
+    from pipelines.tape.report.writing import write_report
+
+    with cluster(scheduler), progress_bar("Reading") as progress:
+        page = write_report(
+            opened,
+            out,
+            batch=batch,
+            tape=tape,
+            against=[*(against or ()), *(more or ())],
+            process=process,
+            preparation=preparation,
+            advice=advice,
+            progress=progress,
+        )
+    if json:
+        print_json({"file": page, "bytes": page.stat().st_size, "version": opened.version})
+    else:
+        print(f"Wrote {page}.")
+
+
+@app.command()
+def demo(
+    folder: Annotated[
+        Path, typer.Argument(metavar="[DIR]", help="Gets DIR/lake and DIR/report.html.")
+    ] = Path("demo"),
+    scheduler: SchedulerOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Run everything on 16 synthetic tapes, and write a report."""
+    note("A demo on synthetic tapes. The first run on a machine also compiles, which takes longer.")
+    from pipelines.tape.demo import run_demo
+
+    with cluster(scheduler):
+        done = run_demo(folder, _step)
+    if json:
+        print_json(
+            {
+                "synthetic": True,
+                "lake": done.lake,
+                "report": done.report,
+                "scores": {model.recipe: model.scores for model in done.models},
+                "verdicts": {lot.batch: lot.verdict for lot in (done.new_lot, done.drifted_lot)},
+                "advice": done.advice.to_json(),
+            }
+        )
+    else:
+        _print_demo(done)
+
+
+@contextmanager
+def _step(description: str) -> Iterator[Callable[[int, int], None]]:
+    note(f"{description}...")
+    with progress_bar("") as progress:
+        yield progress
+
+
+def _print_demo(done: Any) -> None:
+    for model in done.models:
+        print(f"\nScores of the {model.recipe} recipe, on synthetic tapes")
+        print_table(["task", "tested on", "result"], model.score_rows())
+    print(f"\nTwo synthetic lots of {done.new_lot.tape}, against {listed(done.new_lot.against)}")
+    print(done.new_lot.headline)
+    print(f"  {done.advice.headline}")
+    print(done.drifted_lot.headline)
+    print(f"  {done.drifted_lot.contact.text}")
+    print(f"\nThe synthetic lake is {done.lake}. Open {done.report} in a browser.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -80,7 +80,7 @@ def plot_pulses(ax: Axes, traces: Sequence[Trace], pulses: Sequence[Pulse]) -> N
     for index, (trace, pulse) in enumerate(zip(traces, pulses, strict=True)):
         since = trace.time * 1e3 - pulse.start_ms
         labels = (None, None) if index else ("Measured", "Fitted")
-        shared = {"linewidth": 0.7, "rasterized": True}
+        shared: dict[str, Any] = {"linewidth": 0.7, "rasterized": True}
         ax.plot(since, trace.voltage, color=MUTED, alpha=0.4, label=labels[0], zorder=2, **shared)
         fitted = pulse.fitted(trace.time[since >= 0])
         ax.plot(since[since >= 0], fitted, color=BLUE, label=labels[1], zorder=3, **shared)

@@ -115,7 +115,7 @@ def _fit_decay(
     floor = float(np.median(share[-max(len(share) // 10, 3) :]))
     height = max(1 - floor, 1e-9)
     # An exponential spends one time constant above 1/e, however noisy its samples.
-    guess = time[min(np.count_nonzero(share > floor + height / math.e), len(time) - 1)] or time[1]
+    guess = time[np.clip(np.count_nonzero(share > floor + height / math.e), 1, len(time) - 1)]
     scaled = time / guess
     ones = np.ones_like(scaled)
 

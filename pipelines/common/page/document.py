@@ -72,7 +72,8 @@ class Page:
         self._add("bullets", lines=list(items))
 
     def tiles(self, tiles: Iterable[Tile]) -> None:
-        self._add("tiles", tiles=list(tiles))
+        if row := list(tiles):
+            self._add("tiles", tiles=row)
 
     def table(
         self,
@@ -83,26 +84,24 @@ class Page:
         *,
         swatches: Sequence[str] = (),
         folded: bool = False,
+        beside: bool = False,
     ) -> None:
         """Columns of numbers, formatted by the caller, are aligned to the right.
 
-        `swatches` gives the first rows a colour each. A `folded` table opens on a click.
+        `swatches` gives the first rows a colour each. A `folded` table opens on a click. One that
+        is `beside` takes the place of a figure.
         """
         cells = [[str(cell) for cell in row] for row in rows]
         numeric = [
             column > 0 and all(_NUMBER.fullmatch(row[column]) for row in cells)
             for column in range(len(headers))
         ]
-        self._add(
-            "table",
-            headers=headers,
-            rows=cells,
-            numeric=numeric,
-            title=title,
-            caption=caption,
-            swatches=swatches,
-            folded=folded,
-        )
+        table = {"headers": headers, "rows": cells, "numeric": numeric, "swatches": swatches}
+        words = {"title": title, "caption": caption}
+        if beside:
+            self._add_abreast(table | words)
+        else:
+            self._add("table", folded=folded, **table, **words)
 
     @contextmanager
     def plot(
@@ -124,10 +123,7 @@ class Page:
             figure = Figure(figsize=size, layout="constrained")
             yield figure.subplots(**subplots)
             drawn = {"svg": _inline_svg(figure), "title": title, "caption": caption, "wide": wide}
-        blocks = self._sections[-1].blocks
-        if not blocks or blocks[-1]["kind"] != "figures":
-            self._add("figures", figures=[])
-        blocks[-1]["figures"].append(drawn)
+        self._add_abreast(drawn)
 
     def html(self) -> str:
         templates = jinja2.Environment(
@@ -150,6 +146,12 @@ class Page:
 
     def _add(self, kind: str, **content: Any) -> None:
         self._sections[-1].blocks.append({"kind": kind, **content})
+
+    def _add_abreast(self, card: dict[str, Any]) -> None:
+        blocks = self._sections[-1].blocks
+        if not blocks or blocks[-1]["kind"] != "figures":
+            self._add("figures", figures=[])
+        blocks[-1]["figures"].append(card)
 
 
 def check_target(path: str | os.PathLike[str]) -> Path:

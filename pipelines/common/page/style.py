@@ -73,7 +73,7 @@ def literal(text: object, limit: int = 28) -> str:
     return ("\N{ZERO WIDTH SPACE}" if label.startswith("_") else "") + label.replace("$", r"\$")
 
 
-def legend_above(ax: Axes, columns: int = 3) -> None:
+def legend_above(ax: Axes, columns: int = 3, **options: Any) -> None:
     """A legend over the axis, where it covers no data."""
     ax.legend(
         loc="lower left",
@@ -84,6 +84,7 @@ def legend_above(ax: Axes, columns: int = 3) -> None:
         columnspacing=1.2,
         handlelength=1.5,
         handletextpad=0.5,
+        **options,
     )
 
 

@@ -1,0 +1,1 @@
+"""The parts of the report. Each adds itself to a page, or says why it cannot."""

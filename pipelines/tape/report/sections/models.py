@@ -1,0 +1,147 @@
+"""The trained models: their scores, and what they take a lot for."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from lakehouse.wording import counted, listed
+from pipelines.common.page.document import Page, Tile
+from pipelines.tape.report.plots import models as plots
+from pipelines.tape.report.sections.surfaces import MOST_ROWS
+
+if TYPE_CHECKING:
+    from pipelines.tape.learning.answers import ScanPrediction
+    from pipelines.tape.learning.results import TrainingResults
+
+Trained = Mapping[str, "TrainingResults"]
+"""By recipe, the default first."""
+
+_MODELS = {"default": "default model", "paper": "paper's model"}
+_SPLITS = {
+    "by_scan": "Tested on scans that it had not seen.",
+    "random": "Tested on a random split, which flatters: lines of one scan fall on both sides.",
+}
+
+
+def score_tiles(trained: Trained) -> list[Tile]:
+    """From the honest splits only."""
+    tiles = []
+    for results in list(trained.values())[:1]:
+        scores, model = results.scores, _MODELS[results.recipe]
+        if named := scores.get("tape_by_scan"):
+            detail = f"Profiles of unseen scans, among {len(results.tapes)} tapes, by the {model}."
+            tiles.append(Tile("Tape named rightly", f"{100 * named['accuracy']:.1f} %", detail))
+        if (error := scores.get("dic_by_scan", {}).get("mape")) is not None:
+            detail = f"Mean error against the simulation on unseen scans, by the {model}."
+            tiles.append(Tile("Error of learned DIC", f"{error:.2f} %", detail))
+    return tiles
+
+
+def identity_tile(answers: Sequence[ScanPrediction]) -> Tile | None:
+    """What the model takes most of these scans for."""
+    votes = Counter(None if a.known is False else a.tape for a in answers if a.tape)
+    if not votes:
+        return None
+    tape, count = votes.most_common(1)[0]
+    detail = f"For {count} of {counted(len(answers), 'scan')} examined."
+    tone: Literal["plain", "warn"] = "plain" if tape and count > 0.8 * len(answers) else "warn"
+    return Tile("Closest known tape", tape or "None", detail, tone)
+
+
+def add_models(page: Page, trained: Trained) -> None:
+    page.section("Scores", "Figures on unseen scans are what to expect of a new one.")
+    for results in trained.values():
+        basis = (
+            f"Trained on {counted(results.profiles, 'profile')} of "
+            f"{counted(results.scans, 'scan')}, under {results.process}."
+        )
+        if results.newer_batches:
+            basis += f" Added since: {listed(results.newer_batches)}."
+        rows = [(row.task, row.result, row.tested_on) for row in results.score_rows()]
+        title, caption = f"The {_MODELS[results.recipe]}", " ".join([basis, *results.notes])
+        page.table(["Task", "Result", "Tested on"], rows, title, caption)
+    if "paper" not in trained:
+        page.text("`tapelake train --recipe paper` adds pixel importances and Code2Vect.")
+    if any(key.startswith("confusion") for results in trained.values() for key in results.tables):
+        _add_tapes(page, trained)
+    if any("dic_learned" in results.tables for results in trained.values()):
+        _add_dic(page, trained)
+
+
+def _add_tapes(page: Page, trained: Trained) -> None:
+    page.section("Which tape", "Confusion matrices give percentages of each true tape's profiles.")
+    for results in trained.values():
+        model, tables = _MODELS[results.recipe], results.tables
+        # The paper reports a random split, so its model shows both.
+        splits = [split for split in _SPLITS if f"confusion_{split}" in tables]
+        for split in splits if results.recipe == "paper" else splits[:1]:
+            with page.plot(f"Confusion of the {model}", _SPLITS[split], height=4.3) as ax:
+                plots.plot_confusion(ax, tables[f"confusion_{split}"], results.tapes)
+    last = list(trained.values())[-1]
+    clusterings = {
+        "confusion_clusters": "Fitted to all profiles, without their labels.",
+        "confusion_clusters_held_out": "For profiles that were held out at random.",
+    }
+    for key, caption in clusterings.items():
+        if key in last.tables:
+            caption += " Clusters are ordered to match the tapes."
+            with page.plot(f"k-means of the {_MODELS[last.recipe]}", caption, height=4.3) as ax:
+                plots.plot_confusion(ax, last.tables[key], last.tapes, clusters=True)
+    if "importances_tape" in last.tables:
+        caption = "What the paper's forest looks at to name the tape."
+        with page.plot("Pixel importances", caption, height=4.3) as ax:
+            plots.plot_importances(ax, last, "tape")
+    for index, results in enumerate(trained.values()):
+        for split in [split for split in _SPLITS if f"confusion_{split}" in results.tables][:1]:
+            _add_class_table(page, results, split, folded=index > 0 or len(results.tapes) > 40)
+
+
+def _add_class_table(page: Page, results: TrainingResults, split: str, folded: bool) -> None:
+    table = results.class_table(split)
+    scores = np.column_stack([table["precision"], table["recall"], table["f1"]])
+    support = np.asarray(table["support"])
+
+    def row(name: str, values: np.ndarray, count: int) -> list[str]:
+        return [name, *(f"{v:.3f}" if np.isfinite(v) else "–" for v in values), f"{count:,}"]
+
+    rows = list(map(row, table["tape"], scores, support))[:MOST_ROWS]
+    for name, weights in (("Mean of tapes", support > 0), ("Mean of profiles", support)):
+        rows.append(row(name, np.average(np.nan_to_num(scores), 0, weights), support.sum()))
+    headers = ["Tape", "Precision", "Recall", "F1", "Profiles"]
+    title = f"Classification by the {_MODELS[results.recipe]}"
+    page.table(headers, rows, title, _SPLITS[split], folded=folded)
+
+
+def _add_dic(page: Page, trained: Trained) -> None:
+    page.section("Predicted contact", "Final DIC without the coupled solver, against its result.")
+    for results in trained.values():
+        tables = results.tables
+        methods = {"Learned": "dic_learned", "Contact curve": "dic_curve"}
+        series = {
+            name: (tables["dic_simulated"], tables[key])
+            for name, key in methods.items()
+            if key in tables and (results.recipe == "default" or key == "dic_learned")
+        }
+        if series:
+            with page.plot(f"The {_MODELS[results.recipe]}", _SPLITS["by_scan"]) as ax:
+                plots.plot_predictions(ax, series)
+    if (paper := trained.get("paper")) is None:
+        return
+    if "code2vect_embedding" in paper.tables:
+        caption = "Each image as the weights of two principal modes: Code2Vect's input."
+        with page.plot("Principal modes", caption) as ax:
+            plots.plot_embedding(ax, paper, "modes")
+        caption = "Placed so that distances follow differences in DIC."
+        with page.plot("Code2Vect's embedding", caption) as ax:
+            plots.plot_embedding(ax, paper)
+        held = paper.tables["code2vect_held_out"].astype(bool)
+        pairs = np.array([paper.tables[f"code2vect_{key}"] for key in ("simulated", "predicted")])
+        with page.plot("Code2Vect's predictions", _SPLITS["random"]) as ax:
+            plots.plot_predictions(ax, {"Trained on": pairs[:, ~held], "Held out": pairs[:, held]})
+    if "importances_dic" in paper.tables:
+        with page.plot("Pixel importances", "What the paper's forest looks at for DIC.") as ax:
+            plots.plot_importances(ax, paper, "dic")
