@@ -124,6 +124,11 @@ class Process(Changeable):
             )
         return self
 
+    def __hash__(self) -> int:
+        """Solves are remembered by process. The notes, which are dicts, have no hash."""
+        settings = (self.speed_mm_s, self.pressure_mpa, self.roller_force_n, self.tape)
+        return hash((*settings, self.material.viscosity_scale, self.material.mobile_depth_um))
+
     @property
     def contact_time_s(self) -> float:
         return self.contact_length_mm / self.speed_mm_s

@@ -14,7 +14,7 @@ from pipelines.tape.consolidation import plies
 from pipelines.tape.consolidation.kernels.bonding import Stack
 from pipelines.tape.consolidation.kernels.laws import TABLE_STEP, Arrhenius, Laws
 from pipelines.tape.consolidation.kernels.press import Load
-from pipelines.tape.consolidation.kernels.thin_gap import PLY_MODES, Modes
+from pipelines.tape.consolidation.kernels.thin_gap import Modes
 from pipelines.tape.consolidation.plies import FIRST_CELL, KELVIN
 
 GAS_CONSTANT = 8.314462618
@@ -23,6 +23,7 @@ LONGEST_STEP = 5e-4
 HOTTEST = 2000.0
 """The viscosity is constant above this temperature, which no polymer survives."""
 FROZEN_WIDTHS = 10
+PLY_MODES = 16
 
 
 @dataclass(frozen=True)
@@ -90,17 +91,23 @@ class Conditions:
         return shapes
 
     @cached_property
+    def beyond(self) -> np.ndarray:
+        """For each cell, the temperature that its ply exchanges heat with."""
+        both = self.process.substrate, self.process.tape
+        return np.repeat([ply.far_side_temperature_c + KELVIN for ply in both], PLY_MODES)
+
+    @cached_property
     def modes(self) -> Modes:
-        (substrate, tape), process, shapes = self._ply_modes, self.process, self.shapes
-        below = substrate.far_side * (process.substrate.far_side_temperature_c + KELVIN)
-        above = tape.far_side * (process.tape.far_side_temperature_c + KELVIN)
+        (substrate, tape), shapes, beyond = self._ply_modes, self.shapes, self.beyond
         nip = np.concatenate([self._nips[0].temperature[::-1], self._nips[1].temperature])
         conductivity, heat_capacity = self.conduction
         return Modes(
             decay=np.concatenate([substrate.decay, tape.decay]),
-            face=shapes[PLY_MODES - 1] - shapes[PLY_MODES],
-            source=shapes[0] * below + shapes[-1] * above,
-            initial=(heat_capacity * self.widths * nip) @ shapes,
+            substrate_face=shapes[PLY_MODES - 1],
+            tape_face=shapes[PLY_MODES],
+            initial=(heat_capacity * self.widths * (nip - beyond)) @ shapes,
+            substrate_far=float(beyond[0]),
+            tape_far=float(beyond[-1]),
             diffusivity=conductivity / heat_capacity,
             contact_resistance=FIRST_CELL / conductivity,
             air_resistance=self.air_resistance,

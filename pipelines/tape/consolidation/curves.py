@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,11 +17,11 @@ from catalog.material import Material
 from catalog.process import REFERENCE, Process, load_process
 from lakehouse.errors import InputError
 from pipelines.tape.consolidation.conditions import Conditions
+from pipelines.tape.consolidation.flat import FlatPass, flat_pass
 from pipelines.tape.consolidation.geometry import Profiles, geometry_constants
 from pipelines.tape.consolidation.kernels.curve import dic_after, dic_curves
-from pipelines.tape.consolidation.kernels.laws import degradation, healing
-from pipelines.tape.consolidation.plies import KELVIN
-from pipelines.tape.consolidation.solvers import cool_down, solve_thin_gap
+from pipelines.tape.consolidation.kernels.laws import healings
+from pipelines.tape.consolidation.solvers import solve
 from pipelines.tape.consolidation.substrate import Substrate
 
 SQUEEZES = np.append(0.0, np.logspace(-4, 8, 12 * 20 + 1))
@@ -30,22 +29,6 @@ SQUEEZES = np.append(0.0, np.logspace(-4, 8, 12 * 20 + 1))
 _LOG_SQUEEZES = np.log(SQUEEZES[1:])
 
 ProcessLike = str | os.PathLike[str] | Process
-
-
-class FlatPass(NamedTuple):
-    """What a process does to two flat faces."""
-
-    squeeze: float
-    """S = ∫ P/μ dt"""
-    healing: float
-    """After cooling, of a point that touched at the nip."""
-    degradation: float
-    """After heating, pressing and cooling, on the face that suffers more."""
-    melted: bool
-    peak_temperature_c: float
-    """Of the bond line under the roller."""
-    healing_by_node: np.ndarray
-    """The final healing of the contact that is first made on the way to each of SQUEEZES."""
 
 
 class Outcomes(NamedTuple):
@@ -60,31 +43,6 @@ class Outcomes(NamedTuple):
     calibrated: np.ndarray
 
 
-def flat_pass(process: ProcessLike = REFERENCE) -> FlatPass:
-    """The 1-D solve of a process. The latest few thousand are remembered."""
-    return _flat_pass(load_process(process).model_dump_json())
-
-
-@lru_cache(maxsize=4096)
-def _flat_pass(definition: str) -> FlatPass:
-    conditions = Conditions(Process.model_validate_json(definition))
-    solution = solve_thin_gap(conditions, np.zeros(1), 1.0, 1)
-    welding, dose = cool_down(conditions, solution)
-    history = solution.press.history
-    squeeze = float(history["squeeze"][-1])
-    reached = np.minimum(SQUEEZES, squeeze)
-    halfway = (reached[1:] + reached[:-1]) / 2
-    touched_at = np.append(0.0, np.interp(halfway, history["squeeze"], history["welding"]))
-    return FlatPass(
-        squeeze=squeeze,
-        healing=healing(welding),
-        degradation=degradation(dose, conditions.laws.onset),
-        melted=bool(history["melted"][-1]),
-        peak_temperature_c=float(history["bond_line"].max() - KELVIN),
-        healing_by_node=np.clip(welding - touched_at, 0.0, 1.0) ** 0.25,
-    )
-
-
 def final_dic(
     heights: ArrayLike,
     spacing: ArrayLike,
@@ -93,14 +51,26 @@ def final_dic(
     material: str | os.PathLike[str] | Material | None = None,
     substrate: Substrate | None = None,
     ids: Sequence[str] | None = None,
+    refine: bool = True,
 ) -> np.ndarray:
-    """The final DIC of each profile, without tracing its curve. Arguments as `consolidate`."""
+    """The final DIC of each profile, without tracing its curve. Arguments as `consolidate`.
+
+    A profile whose gaps are too large for the method under this process is simulated instead,
+    unless `refine` is off.
+    """
     process = load_process(process, material)
     profiles = Profiles.check(heights, spacing, process, substrate, ids)
-    squeeze, depth = flat_pass(process).squeeze, process.material.mobile_depth_um * 1e-6
+    flat, depth = flat_pass(process), process.material.mobile_depth_um * 1e-6
+    limit = flat.gap_limits.curve if refine else np.inf
     dic = np.zeros(len(profiles))
     for group in profiles.gaps():
-        dic[group.rows] += dic_after(group.gaps, group.spacing, depth, squeeze)
+        answers, mean_gaps = dic_after(group.gaps, group.spacing, depth, flat.squeeze)
+        for row in (mean_gaps > limit).nonzero()[0]:
+            solution = solve(
+                Conditions(process), group.gaps[row], group.spacing, flat.gap_limits.thin_gap
+            )
+            answers[row] = solution.press.history["dic"][-1]
+        dic[group.rows] += answers
     return dic / profiles.pairings
 
 
@@ -148,21 +118,43 @@ def outcomes(curves: Any, processes: ProcessLike | Iterable[ProcessLike]) -> Out
                 f"{process.name} and {chosen[0].name} differ in mobile depth, conforming length, "
                 "level or substrate, so they need contact curves of their own."
             )
-    passes = [flat_pass(process) for process in chosen]
-    squeeze = np.array([each.squeeze for each in passes])
-    # Both answers are sums over the contact that is gained from node to node.
-    gains = np.diff(_as_curves(curves), prepend=0.0).T
-    reached = np.clip(_position(squeeze)[:, None] + 1 - np.arange(len(SQUEEZES)), 0.0, 1.0)
-    healed = np.reshape([each.healing_by_node for each in passes], reached.shape)
+    passes, columns = [flat_pass(process) for process in chosen], _as_curves(curves).T
+    shape = (len(passes), len(SQUEEZES))
     return Outcomes(
-        dic=np.minimum(reached @ gains, 1.0),
-        bonding=np.minimum((reached * healed) @ gains, 1.0),
+        dic=np.minimum(np.reshape([dic_weights(each) for each in passes], shape) @ columns, 1.0),
+        bonding=np.reshape([bonding_weights(each) for each in passes], shape) @ columns,
         healing=np.array([each.healing for each in passes]),
         degradation=np.array([each.degradation for each in passes]),
         melted=np.array([each.melted for each in passes]),
-        squeeze=squeeze,
+        squeeze=np.array([each.squeeze for each in passes]),
         calibrated=np.array([process.material.calibrated is not None for process in chosen]),
     )
+
+
+def dic_weights(flat: FlatPass) -> np.ndarray:
+    """`curves @ weights` is the final DIC."""
+    return _by_parts(_reached(flat.squeeze))
+
+
+def bonding_weights(flat: FlatPass) -> np.ndarray:
+    """`curves @ weights` is the degree of bonding after cooling."""
+    reached = np.minimum(SQUEEZES, flat.squeeze)
+    touched_at = np.zeros(len(SQUEEZES))
+    touched_at[1:] = np.interp((reached[1:] + reached[:-1]) / 2, flat.squeezes, flat.weldings)
+    healed = healings(flat.final_welding - touched_at)
+    return _by_parts(_reached(flat.squeeze) * healed)
+
+
+def _reached(squeeze: float) -> np.ndarray:
+    """The share of the way to each node, from the one before it, that S covers."""
+    return np.clip(_position(np.asarray(squeeze)) + 1 - np.arange(len(SQUEEZES)), 0.0, 1.0)
+
+
+def _by_parts(of_gains: np.ndarray) -> np.ndarray:
+    """Weights of a curve's values, from the weights of what it gains from node to node."""
+    weights = of_gains.copy()
+    weights[:-1] -= of_gains[1:]
+    return weights
 
 
 def _position(squeeze: np.ndarray) -> np.ndarray:

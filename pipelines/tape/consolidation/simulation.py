@@ -14,6 +14,7 @@ from catalog.dataset import load_dataset
 from catalog.material import Material
 from catalog.process import REFERENCE, Process, load_process
 from pipelines.tape.consolidation.conditions import Conditions
+from pipelines.tape.consolidation.flat import flat_pass
 from pipelines.tape.consolidation.geometry import Profiles
 from pipelines.tape.consolidation.kernels.factors import separate
 from pipelines.tape.consolidation.plies import KELVIN
@@ -77,9 +78,10 @@ def simulate(profiles: Profiles) -> tuple[Arrays, Arrays]:
     """The variables of `contact`, and those of `temperature` if the process keeps snapshots."""
     conditions = Conditions(profiles.process)
     contact, fields = _blank_contact(profiles, conditions), _blank_fields(profiles, conditions)
+    thin_limit = flat_pass(profiles.process).gap_limits.thin_gap
     for group in profiles.gaps():
         for row, gap in zip(group.rows, group.gaps, strict=True):
-            solution = solve(conditions, gap, group.spacing)
+            solution = solve(conditions, gap, group.spacing, thin_limit)
             _add_histories(contact, row, solution, quality_of(conditions, solution))
             if fields and group.pairing == 0:
                 contact["surface"][row, :, : len(gap)] = solution.press.gaps * -1e6

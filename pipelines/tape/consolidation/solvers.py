@@ -43,20 +43,19 @@ class Solution(NamedTuple):
     converged: bool = True
 
 
-def solve(conditions: Conditions, gap: np.ndarray, spacing: float) -> Solution:
-    """Gaps and spacing are in m."""
-    if conditions.process.solver.method == "pgd":
+def solve(conditions: Conditions, gap: np.ndarray, spacing: float, thin_limit: float) -> Solution:
+    """Lengths are in m. A mean gap above `thin_limit` is too large for the thin-gap solver."""
+    solver = conditions.process.solver
+    if solver.method == "pgd" or (solver.method == "auto" and gap.sum() > thin_limit * len(gap)):
         return solve_pgd(conditions, gap, spacing)
-    cells = ceil(len(gap) * spacing / (conditions.process.solver.heat_cell_um * 1e-6) - 1e-6)
+    cells = ceil(len(gap) * spacing / (solver.heat_cell_um * 1e-6) - 1e-6)
     return solve_thin_gap(conditions, gap, spacing, min(max(cells, 1), len(gap)))
 
 
 def solve_thin_gap(conditions: Conditions, gap: np.ndarray, spacing: float, cells: int) -> Solution:
-    press, snapshots, last = thin_gap.simulate(
-        conditions.load, conditions.modes, gap, spacing, cells
-    )
-    shapes = conditions.shapes
-    return Solution(press, shapes @ snapshots.transpose(0, 2, 1), shapes @ last.sum(axis=0) / cells)
+    press, kept = thin_gap.simulate(conditions.load, conditions.modes, gap, spacing, cells)
+    fields = conditions.shapes @ kept.transpose(0, 2, 1) + conditions.beyond[:, None]
+    return Solution(press, fields[:-1], fields[-1].sum(axis=1) / cells)
 
 
 def solve_pgd(conditions: Conditions, gap: np.ndarray, spacing: float) -> Solution:

@@ -8,19 +8,22 @@ from pipelines.common.compiled import kernel
 from pipelines.tape.consolidation.kernels.squeeze import Flow, first_touch, squeeze, try_step
 
 ANSWER_STRIDE = 0.2
-CURVE_STRIDE = 0.03
+CURVE_STRIDE, FIRST_STEP, GROWTH = 0.03, 1e-4, 0.1
 SLACK = 1e-3
 
 
 @kernel
-def dic_after(gaps: np.ndarray, spacing: float, mobile_depth: float, total: float) -> np.ndarray:
-    """The DIC of each row of gaps at S = `total`."""
-    dic = np.empty(len(gaps))
+def dic_after(
+    gaps: np.ndarray, spacing: float, mobile_depth: float, total: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The DIC of each row of gaps at S = `total`, and the row's mean gap."""
+    dic, mean_gaps = np.empty(len(gaps)), np.empty(len(gaps))
     for row in range(len(gaps)):
         interface, film, flow = first_touch(gaps[row], spacing, mobile_depth)
         flow = Flow(flow.contact, flow.dic, flow.resistance, total)
         dic[row] = squeeze(interface, film, flow, SLACK * total, ANSWER_STRIDE).dic
-    return dic
+        mean_gaps[row] = film.initial_gap
+    return dic, mean_gaps
 
 
 @kernel
@@ -33,7 +36,10 @@ def dic_curves(
         interface, film, flow = first_touch(gaps[row], spacing, mobile_depth)
         node = 0
         while flow.dic < 1.0 and node < len(totals):
-            step = CURVE_STRIDE * (film.initial_gap - flow.contact.closure)
+            # Smooth summits gain much contact from the first closure, so steps start small.
+            closure = flow.contact.closure
+            step = FIRST_STEP * film.initial_gap + GROWTH * closure
+            step = min(step, CURVE_STRIDE * (film.initial_gap - closure))
             before, flow = flow, try_step(interface, film, flow, step)
             # With no budget given, what has been overspent is S.
             start, end = -before.budget, -flow.budget

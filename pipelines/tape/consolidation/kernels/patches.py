@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipelines.common.compiled import kernel
+from pipelines.tape.consolidation.kernels.options import borrowing
 
 WALL = 2.0**400
 """The viscosity of a wall: nothing crosses it. A power of two, so that it rounds nothing."""
@@ -87,7 +88,7 @@ def open_interface(gap: np.ndarray) -> tuple[Interface, Contact]:
     return interface, close(interface, Contact(0.0, 0, 2, 0.0), 0.0)[0]
 
 
-@kernel
+@borrowing
 def close(interface: Interface, contact: Contact, step: float) -> tuple[Contact, float]:
     """Close by `step`. Returns the new state, and the work I = Σ μ_f (f − f_s)(z_f − y_f)."""
     volume, viscosity, newborn = interface.volume, interface.viscosity, interface.newborn
@@ -133,7 +134,7 @@ def close(interface: Interface, contact: Contact, step: float) -> tuple[Contact,
     return Contact(closure, 1 - contact.side, count, drag), work
 
 
-@kernel
+@borrowing
 def _find_newborn(interface: Interface, before: float, after: float) -> None:
     """List the summits that touch in this step, and end the list with a face past the wall."""
     count = 0
@@ -144,7 +145,7 @@ def _find_newborn(interface: Interface, before: float, after: float) -> None:
     interface.newborn[count] = len(interface.volume)
 
 
-@kernel
+@borrowing
 def _pool(one: Patch, other: Patch) -> tuple[Patch, float, float]:
     """Two neighbours as one patch, and the work and the drag that joining them adds."""
     if other.weight > one.weight:  # Moving the heavier one keeps a wall exactly in its place.
@@ -163,18 +164,18 @@ def _pool(one: Patch, other: Patch) -> tuple[Patch, float, float]:
     return pooled, -lever * excess, lever * distance
 
 
-@kernel
+@borrowing
 def _lowered(stored: Patch, step: float) -> Patch:
     level = stored.level - stored.stagnation * step
     return Patch(stored.first, stored.last, stored.weight, stored.stagnation, level)
 
 
-@kernel
+@borrowing
 def _store(slot: np.record, patch: Patch) -> None:
     slot["first"], slot["last"], slot["weight"], slot["stagnation"], slot["level"] = patch
 
 
-@kernel
+@borrowing
 def reweigh(interface: Interface, contact: Contact) -> Contact:
     """The state after `interface.viscosity` has changed."""
     viscosity, patches = interface.viscosity, interface.patches[contact.side]
@@ -195,7 +196,7 @@ def reweigh(interface: Interface, contact: Contact) -> Contact:
     return Contact(contact.closure, contact.side, contact.count, drag)
 
 
-@kernel
+@borrowing
 def intimate_contact(interface: Interface, contact: Contact) -> float:
     """DIC: the share of closed columns, where a partly filled one counts by its fill."""
     gap, volume, closure = interface.gap, interface.volume, contact.closure
@@ -213,12 +214,12 @@ def intimate_contact(interface: Interface, contact: Contact) -> float:
     return closed / len(gap)
 
 
-@kernel
+@borrowing
 def _fill(gap: float, unfilled_gap: float) -> float:
     return max(1.0 - max(gap, 0.0) / unfilled_gap, 0.0) if unfilled_gap > 0.0 else 1.0
 
 
-@kernel
+@borrowing
 def summed_gap(interface: Interface, contact: Contact, out: np.ndarray) -> None:
     """z_f on every face. Its differences are the gaps."""
     volume, patches = interface.volume, interface.patches[contact.side]

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipelines.common.compiled import REASSOCIATE, kernel
+from pipelines.common.compiled import kernel
 from pipelines.tape.consolidation.kernels.laws import Laws, rate, viscosity_at, welding_rate
+from pipelines.tape.consolidation.kernels.options import borrowing, borrowing_sums
 from pipelines.tape.consolidation.kernels.patches import Interface, reweigh, summed_gap
 from pipelines.tape.consolidation.kernels.squeeze import Film, Flow, first_touch, squeeze
 
@@ -91,7 +92,7 @@ def start(load: Load, gap: np.ndarray, spacing: float, cell_count: int) -> tuple
     return press, flow
 
 
-@kernel
+@borrowing
 def begin_step(load: Load, press: Press, step: int) -> int:
     """Open a stored step, and say into how many time steps to cut it."""
     history = press.history
@@ -103,7 +104,7 @@ def begin_step(load: Load, press: Press, step: int) -> int:
     return 1 if is_frozen or abs(warming) < STEADY else load.substeps
 
 
-@kernel(fastmath=REASSOCIATE)
+@borrowing_sums
 def advance(load: Load, press: Press, flow: Flow, step: int, duration: float) -> Flow:
     """Flow, heal and degrade for one time step, at the temperatures now in `press.cells`."""
     laws, cells, now = load.laws, press.cells, press.history[step]
@@ -139,7 +140,7 @@ def advance(load: Load, press: Press, flow: Flow, step: int, duration: float) ->
     return flow
 
 
-@kernel
+@borrowing
 def take_snapshot(load: Load, press: Press, step: int) -> int:
     """Keep the gaps if this step is a snapshot. Returns its number, or −1."""
     for snapshot in range(len(load.snapshot_steps)):
@@ -151,7 +152,7 @@ def take_snapshot(load: Load, press: Press, step: int) -> int:
     return -1
 
 
-@kernel
+@borrowing
 def _update_gaps(press: Press, flow: Flow) -> None:
     """The mean gap of each cell, from the summed gap at the cell's edges."""
     summed, gap = press.summed_gap, press.cells.gap
@@ -167,7 +168,7 @@ def _update_gaps(press: Press, flow: Flow) -> None:
         before = after
 
 
-@kernel(fastmath=REASSOCIATE)
+@borrowing_sums
 def _spread_viscosity(of_cells: np.ndarray, of_faces: np.ndarray) -> None:
     """Interpolate between the cells' centres. `of_cells` has one spare entry at its end."""
     cells, columns = len(of_cells) - 1, len(of_faces) - 1

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipelines.common.compiled import kernel
+from pipelines.tape.consolidation.kernels.options import borrowing
 from pipelines.tape.consolidation.kernels.patches import (
     Contact,
     Interface,
@@ -43,7 +44,7 @@ class Flow(NamedTuple):
     """Impulse in Pa·s that is not yet spent, or was overspent."""
 
 
-@kernel
+@borrowing
 def film_thickness(mean_gap: float, dic: float, mobile_depth: float) -> float:
     """Thickness in m of the layer that flows under the contact patches."""
     # One thickness for all patches: the gap beside a smooth summit vanishes as the grid is refined.
@@ -60,24 +61,26 @@ def first_touch(
     return interface, film, Flow(contact, dic, _resistance(film, film.initial_gap, dic), 0.0)
 
 
-@kernel
+@borrowing
 def _resistance(film: Film, mean_gap: float, dic: float) -> float:
     return film.scale / film_thickness(mean_gap, dic, film.mobile_depth) ** 3 if dic < 1 else 0.0
 
 
-@kernel
+@borrowing
 def try_step(interface: Interface, film: Film, flow: Flow, step: float) -> Flow:
     """The flow after closing by `step`, with the cost taken from its budget."""
     contact, work = close(interface, flow.contact, step)
     mean_gap = film.initial_gap - contact.closure
     dic = max(intimate_contact(interface, contact), flow.dic)
     resistance = _resistance(film, mean_gap, dic)
-    cost = work * (flow.resistance + resistance) / 2
+    # Drag and resistance both change about linearly, so most of the work meets the later one.
+    lateness = (flow.contact.drag + 2 * contact.drag) / (3 * (flow.contact.drag + contact.drag))
+    cost = work * (flow.resistance + lateness * (resistance - flow.resistance)) if work else 0.0
     is_full = mean_gap < FULL * film.initial_gap
     return Flow(contact, 1.0 if is_full else min(dic, 1.0), resistance, flow.budget - cost)
 
 
-@kernel
+@borrowing
 def squeeze(interface: Interface, film: Film, flow: Flow, slack: float, stride: float) -> Flow:
     """Spend the budget to within `slack`, in steps of at most `stride` times the mean gap."""
     while flow.budget > slack and flow.dic < 1.0:
@@ -90,7 +93,7 @@ def squeeze(interface: Interface, film: Film, flow: Flow, slack: float, stride: 
             if trial.budget >= -slack:
                 break
             # Patches that grew during the step made it dearer: Newton's method takes it back.
-            slope = trial.contact.drag * (flow.resistance + trial.resistance) / 2
+            slope = trial.contact.drag * max(flow.resistance, trial.resistance)
             step = max(step + trial.budget / slope, 0.1 * step)
         flow = trial
     return flow

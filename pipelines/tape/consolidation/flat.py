@@ -1,0 +1,85 @@
+"""A process on two flat faces: the 1-D solve behind the contact-curve method."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from catalog.process import REFERENCE, Process, load_process
+from pipelines.tape.consolidation.conditions import Conditions
+from pipelines.tape.consolidation.kernels.laws import degradation, healing
+from pipelines.tape.consolidation.plies import KELVIN
+from pipelines.tape.consolidation.refinement import GapLimits, gap_limits
+from pipelines.tape.consolidation.solvers import cool_down, solve_thin_gap
+
+MOST_STEPS = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class FlatPass:
+    """What a process does to two flat faces."""
+
+    process: Process
+    squeezes: np.ndarray
+    """S = ∫ P/μ dt, at equal steps of the time under the roller."""
+    weldings: np.ndarray
+    """W = ∫ dt / t_w, at the same times."""
+    bond_line: np.ndarray
+    """In kelvin, at the same times."""
+    final_welding: float
+    degradation: float
+    """After heating, pressing and cooling, on the face that suffers more."""
+    melted: bool
+
+    @property
+    def squeeze(self) -> float:
+        """S at the end."""
+        return float(self.squeezes[-1])
+
+    @property
+    def healing(self) -> float:
+        """After cooling, of a point that touched at the nip."""
+        return healing(self.final_welding)
+
+    @property
+    def peak_temperature_c(self) -> float:
+        """Of the bond line under the roller."""
+        return float(self.bond_line.max() - KELVIN)
+
+    @cached_property
+    def gap_limits(self) -> GapLimits:
+        return gap_limits(Conditions(self.process), self.bond_line, self.squeezes)
+
+    def under(self, factor: float) -> FlatPass:
+        """The pass at `factor` times the pressure, which flat faces feel only in S."""
+        return replace(self, squeezes=self.squeezes * factor)
+
+
+def flat_pass(process: str | os.PathLike[str] | Process = REFERENCE) -> FlatPass:
+    """The 1-D solve of a process. The latest few hundred are remembered."""
+    return _solve(load_process(process))
+
+
+@lru_cache(maxsize=256)
+def _solve(process: Process) -> FlatPass:
+    conditions = Conditions(process)
+    # A slow pass does all its work within its first stored steps, so keep the steps in between.
+    load = conditions.load
+    finer = min(load.substeps, max(MOST_STEPS // load.steps, 1))
+    if finer > 1:
+        conditions = Conditions(process.changed(solver={"steps": load.steps * finer}))
+    solution = solve_thin_gap(conditions, np.zeros(1), 1.0, 1)
+    welding, dose = cool_down(conditions, solution)
+    history = solution.press.history
+    return FlatPass(
+        process=process,
+        squeezes=history["squeeze"].copy(),
+        weldings=history["welding"].copy(),
+        bond_line=history["bond_line"].copy(),
+        final_welding=welding,
+        degradation=degradation(dose, conditions.laws.onset),
+        melted=bool(history["melted"][-1]),
+    )
