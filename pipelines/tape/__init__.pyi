@@ -9,7 +9,17 @@ from .decisions.lots.drift import drift as drift
 from .decisions.lots.qualify import qualify as qualify
 from .ingest.reading import read_scans as read_scans
 from .ingest.scan import Scan as Scan
+from .learning.answers import ProfilePrediction as ProfilePrediction
+from .learning.answers import ScanPrediction as ScanPrediction
+from .learning.estimators import Code2VectRegressor as Code2VectRegressor
+from .learning.estimators import PersistenceImage as PersistenceImage
+from .learning.estimators import TextureFeatures as TextureFeatures
+from .learning.lake_prediction import predict_lake as predict_lake
+from .learning.model import TapeModel as TapeModel
 from .learning.model import load_model as load_model
+from .learning.prediction import predict as predict
+from .learning.results import TrainingResults as TrainingResults
+from .learning.results import training_results as training_results
 from .learning.training import train as train
 from .surface.filters import gaussian_lowpass as gaussian_lowpass
 from .surface.haar import area_averages as area_averages
