@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 ALIAS_SEPARATOR = "|"
+SUMS = {"total", "totals", "grand total", "all", "all regions", "sum"}
+"""What a line of sums is called, as spelling keys."""
 
 
 def spelling_key(name: str) -> str:

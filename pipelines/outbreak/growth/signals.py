@@ -29,6 +29,8 @@ class Signals:
     """Weekly cases over the last known fortnight."""
     record: np.ndarray
     """The highest `base` so far, or the regions' mean record rate if that is higher."""
+    sustained: np.ndarray
+    """The weekly log growth that has held over each of the spans of two weeks and more."""
     values: dict[str, np.ndarray]
 
     def matrix(self, names: list[str]) -> np.ndarray:
@@ -77,6 +79,7 @@ def read_signals(evidence: Evidence, days: np.ndarray) -> Signals:
     return Signals(
         base,
         np.fmax(peak, at_rate_of(everyone, peak)),
+        np.min([_growth(weeks, span) / span for span in SPANS[1:]], axis=0),
         {name: np.broadcast_to(np.nan_to_num(value), base.shape) for name, value in values.items()},
     )
 

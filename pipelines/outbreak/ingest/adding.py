@@ -154,16 +154,17 @@ def _store(lake: Lake, kind: str, reads: list[Read], facts: dict[str, Any], repl
     dataset = dataset_of(kind)
     held = lake.sources(dataset) if dataset in lake.datasets else {}
     turn = 1 + max((source.attrs["turn"] for source in held.values()), default=0)
-    sources = []
+    sources, outdated = [], set()
     for read in reads:
         content = {name: values.astype(str).tolist() for name, values in read.columns.items()}
-        attrs = facts | {"turn": turn, "series": content.get("covariate", [kind])[0]}
-        sources.append(
-            Source(fingerprint(content, facts), read.table.name, [read.columns], {}, attrs)
-        )
-    renewed = {source.attrs["series"] for source in sources} if replace else set()
-    outdated = {key for key, source in held.items() if source.attrs["series"] in renewed}
-    lake.add(load_dataset(dataset), sources, retract=outdated - {source.id for source in sources})
+        key, series = fingerprint(content, facts), content.get("covariate", [kind])[0]
+        turns = {k: old.attrs["turn"] for k, old in held.items() if old.attrs["series"] == series}
+        outdated |= turns.keys() - {key} if replace else set()
+        # A table that comes again counts as the latest, so that a wrong update can be taken back.
+        if turns.get(key) != max(turns.values(), default=0):
+            attrs = facts | {"turn": turn, "series": series}
+            sources.append(Source(key, read.table.name, [read.columns], attrs=attrs))
+    lake.add(load_dataset(dataset), sources, replace=True, retract=outdated)
 
 
 def _summary(

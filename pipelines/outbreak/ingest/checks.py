@@ -9,9 +9,7 @@ from lakehouse.wording import counted, listed
 from pipelines.outbreak import series_kernels as series
 from pipelines.outbreak.ingest.reading import Read
 from pipelines.outbreak.outbreak import Outbreak
-from pipelines.outbreak.regions import RegionNames, spelling_key
-
-SUMS = {"total", "totals", "grand total", "all", "all regions", "sum", "national"}
+from pipelines.outbreak.regions import SUMS, RegionNames, spelling_key
 
 
 def with_known_regions(read: Read, names: RegionNames) -> Read:

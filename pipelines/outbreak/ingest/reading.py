@@ -14,7 +14,7 @@ from lakehouse.wording import listed
 from pipelines.common.tables.dates import DateOrder
 from pipelines.common.tables.reading import read_table
 from pipelines.common.tables.table import Table
-from pipelines.outbreak.regions import ALIAS_SEPARATOR, spelling_key
+from pipelines.outbreak.regions import ALIAS_SEPARATOR, SUMS, spelling_key
 from pipelines.outbreak.stored import Columns
 
 File = str | PathLike[str]
@@ -94,6 +94,7 @@ class Reader:
             "population": self._optional_counts(table, self._headers("population")),
         }
         read = _labelled(table, columns, "population")
+        read = read.take(np.array([spelling_key(n) not in SUMS for n in read.columns["region"]]))
         if table.find(*self._headers("population")) is not None:
             people = read.columns["population"]
             read.refuse(~(people >= 1), "the population is missing or below 1. Give it in people.")
@@ -127,8 +128,11 @@ class Reader:
         date, region = (table.find(*self._headers(role)) for role in ("date", "region"))
         value = table.find(*self._headers("value", name))
         if value is None:
-            others = [at for at in table.numeric_columns if at not in (date, region)]
-            others = [at for at in others if table.headers[at]]
+            others = [
+                at for at, name in enumerate(table.headers) if name and at not in (date, region)
+            ]
+            if len(others) > 1:
+                others = [at for at in others if at in table.numeric_columns]
             if len(others) != 1:
                 raise InputError(
                     f"{table.name}: no single column holds the values of {name!r}. "
@@ -147,7 +151,10 @@ class Reader:
         return (*filter(None, [self.headers.get(role)]), *preferred, *HEADERS[role])
 
     def _open(self, path: File, *roles: str) -> Table:
-        return read_table(path, expect=[name for role in roles for name in self._headers(role)])
+        table = read_table(path, expect=[name for role in roles for name in self._headers(role)])
+        if not len(table):
+            raise InputError(f"{table.name}: has no rows below its header. Export it again.")
+        return table
 
     def _text(self, table: Table, role: str) -> np.ndarray:
         cells = table.text(table.column(*self._headers(role)))

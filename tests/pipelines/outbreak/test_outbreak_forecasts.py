@@ -1,0 +1,139 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from lakehouse.errors import InputError
+from pipelines.outbreak import backtest, forecast, generate_outbreak, score_kernels
+from pipelines.outbreak.forecasts import whole_shares
+
+
+@pytest.fixture(scope="module")
+def backtests():
+    """Seeds that the forecaster's design never saw, from the thirteenth week on."""
+    outbreaks = [generate_outbreak(seed) for seed in range(500, 508)]
+    return [backtest(outbreak, outbreak.start + 91) for outbreak in outbreaks]
+
+
+def test_generated_outbreaks_have_several_waves(backtests):
+    from scipy.signal import find_peaks
+
+    totals = [result.outbreak.cases[::7].sum(axis=1) for result in backtests]
+    waves = [len(find_peaks(np.log1p(total), prominence=np.log(2))[0]) for total in totals]
+    assert np.median(waves) >= 2
+
+
+def test_persistence_is_beaten_by_a_tenth_over_several_waves(backtests):
+    scores = [result.scores() for result in backtests]
+    ratios = np.array([np.divide(score["rmse"], score["persistence_rmse"]) for score in scores])
+    assert (ratios.mean(axis=0) < 0.9).all()
+    assert (ratios.mean(axis=1) < 1).all()
+
+
+def test_persistence_is_beaten_by_a_tenth_while_cases_rise(backtests):
+    ratios = []
+    for result in backtests:
+        rising = result.outcome[:, :, 0].sum(axis=1) > result.persistence[:, :, 0].sum(axis=1)
+        outcome, to_rate = result.outcome[rising], result.outbreak.to_rate[:, None]
+        ours, theirs = (
+            score_kernels.rmse(cases[rising] * to_rate, outcome * to_rate)
+            for cases in (result.cases, result.persistence)
+        )
+        ratios.append(ours / theirs)
+    assert np.mean(ratios) < 0.9 and (np.mean(ratios, axis=0) < 1).all()
+
+
+def test_intervals_cover_about_what_they_promise(backtests):
+    for level in ("50", "80", "95"):
+        covered = np.mean([result.scores()["coverage"][level] for result in backtests], axis=0)
+        assert_allclose(covered, int(level) / 100, atol=0.07)
+
+
+def test_intervals_nest_around_the_forecast(backtests):
+    result = backtests[0]
+    ladder = np.concatenate([result.lower[..., ::-1], result.cases[..., None], result.upper], -1)
+    assert (ladder >= 0).all() and (np.diff(ladder) >= -1e-9).all()
+
+
+@pytest.mark.parametrize("growth", [0.85, 1.15])
+def test_a_steady_trend_is_carried_on(weekly, growth):
+    counts = 5000 * growth ** np.arange(14)[:, None] * [1, 2, 3]
+    result = forecast(weekly(counts))
+    outcome = np.outer(counts[-1], (growth + growth**2) * growth ** (2 * np.arange(4)))
+    error, baseline = (np.abs(cases[0] - outcome) for cases in (result.cases, result.persistence))
+    assert (error.sum(axis=0) < 0.9 * baseline.sum(axis=0)).all()
+    assert (np.sign(np.diff(result.cases[0, :, :3])) == np.sign(growth - 1)).all()
+
+
+def test_a_level_outbreak_stays_level_and_none_stays_none(weekly):
+    assert_allclose(forecast(weekly(np.full((40, 3), 100))).cases, 200, rtol=0.06)
+    assert forecast(weekly(np.zeros((40, 3)))).cases.max() < 0.05
+
+
+def test_two_reports_of_one_region_are_enough(weekly):
+    assert_allclose(forecast(weekly([[50], [70]])).cases[0, 0, 0], 140, rtol=0.05)
+    with pytest.raises(InputError, match="two reports"):
+        forecast(weekly([[50]]))
+
+
+def test_a_late_origin_looks_further_along_the_same_forecast():
+    outbreak = generate_outbreak(1, weeks=30)
+    now, late = forecast(outbreak), forecast(outbreak, outbreak.dates[-1] + 14)
+    assert_allclose(late.cases[0, :, :3], now.cases[0, :, 1:])
+
+
+def test_the_weighted_interval_score_is_twice_the_mean_quantile_loss():
+    from sklearn.metrics import mean_pinball_loss
+
+    random = np.random.default_rng(0)
+    quantiles = np.sort(random.normal(size=(50, 1, 1, 7)), axis=-1)
+    outcome = random.normal(size=(50, 1, 1))
+    losses = [
+        mean_pinball_loss(outcome.ravel(), quantiles[..., at].ravel(), alpha=level)
+        for at, level in enumerate([0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975])
+    ]
+    centre, lower, upper = quantiles[..., 3], quantiles[..., 2::-1], quantiles[..., 4:]
+    alpha = np.array([0.5, 0.2, 0.05])
+    found = score_kernels.weighted_interval_score(centre, lower, upper, outcome, alpha)
+    assert_allclose(found, 2 * np.mean(losses))
+
+
+def test_regions_rank_by_cases_or_by_rate(weekly):
+    counts = np.tile([100.0, 300, np.nan], (10, 1))
+    result = forecast(weekly(counts, population=np.array([1e4, 1e6, 1e5])))
+    by_cases, by_rate = result.ranking(supplies=10), result.ranking("rate")
+    assert [region["region"] for region in by_cases["regions"]] == ["R1", "R0"]
+    assert [region["region"] for region in by_rate["regions"]] == ["R0", "R1"]
+    assert by_cases["without_forecast"] == ["R2"]
+    first = by_cases["regions"][0]
+    assert first["rate"] == pytest.approx(first["cases"] / 100)
+    assert (first["horizons"][1]["from"], first["horizons"][1]["to"]) == (
+        "2024-03-25",
+        "2024-04-07",
+    )
+    assert sum(region["supplies"] for region in by_cases["regions"]) == 10
+    assert result.to_xarray().cases.sel(region="R1").sum() == pytest.approx(first["cases"])
+
+
+@given(st.integers(0, 10**9), st.lists(st.floats(0.001, 1), min_size=1, max_size=30))
+def test_supplies_add_up_and_each_is_within_one_of_its_share(units, needs):
+    shares = np.array(needs) / sum(needs)
+    whole = whole_shares(units, shares)
+    assert whole.sum() == units and (np.abs(whole - units * shares) <= 1).all()
+
+
+@pytest.mark.parametrize(
+    ("start", "cause"),
+    [("2020-01-01", "Start between"), ("2024-03-05", "Start between"), ("1/2/2024", "YYYY-MM-DD")],
+)
+def test_a_backtest_names_the_dates_it_can_start_on(weekly, start, cause):
+    with pytest.raises(InputError, match=cause):
+        backtest(weekly(np.ones((10, 2))), start)
+
+
+def test_yemen_without_leaks_is_within_the_published_error(yemen):
+    scores = backtest(yemen, "2017-11-11").scores()
+    assert_allclose(scores["persistence_rmse"], [5.22, 6.85, 8.47, 10.69], atol=0.006)
+    # An error under 3 on this hold-out would point to a leak.
+    assert min(scores["rmse"]) > 3 and max(scores["rmse"]) < 4.787
