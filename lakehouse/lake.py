@@ -120,9 +120,12 @@ class Lake:
             state, selection.select(self.store, state, dataset, selectors)
         )
 
-    def sources(self, dataset: str = "scans") -> dict[str, SourceRecord]:
+    def sources(self, dataset: str = "scans", **selectors: Selector) -> dict[str, SourceRecord]:
         """What was added to a dataset and not retracted, by id."""
-        return contents.source_records(self.state, dataset)
+        state = self.state
+        found = contents.source_records(state, dataset)
+        wanted = selection.matching_sources(state, dataset, selectors) if found else None
+        return found if wanted is None else {k: v for k, v in found.items() if k in wanted}
 
     def batches(self, dataset: str = "scans") -> list[str]:
         """In the order of ingest."""
@@ -198,6 +201,10 @@ class Lake:
             which = repr(name) if number is None else f"{name!r} number {number}"
             raise InputError(f"{self.location}: no model {which}. Run `tapelake train`.")
         return found[-1]
+
+    def prepare_to_write(self) -> None:
+        """Create the lake now if it is missing, and raise if it cannot be written to."""
+        self._writer.prepare_to_write()
 
     def check_workers(self) -> None:
         """Raise unless each worker of the current Dask client can work on this lake."""

@@ -22,6 +22,8 @@ from lakehouse.storage.stores import Store
 
 CHUNK_BYTES = 4 * 2**20
 METADATA = "zarr.json"
+# On noisy heights zstd saves about one part in a hundred more, and takes four times as long.
+COMPRESSOR, LEVEL = "lz4", 5
 
 # Dask's threads already use the cores, and Blosc's own pool takes a global lock.
 blosc.use_threads = False
@@ -149,7 +151,8 @@ def _encode(values: np.ndarray) -> tuple[Layout, list[bytes]]:
         if len(chunk) < size:  # Zarr stores whole chunks, and ignores what lies past the end.
             chunk = np.concatenate([chunk, chunk[-1:].repeat(size - len(chunk), axis=0)])
         raw = VLenUTF8().encode(chunk.ravel()) if text else chunk.reshape(-1).view(np.uint8)
-        packed = blosc.compress(raw, b"zstd", 1, blosc.SHUFFLE, 0, 1 if text else chunk.itemsize)
+        item_bytes = 1 if text else chunk.itemsize
+        packed = blosc.compress(raw, COMPRESSOR.encode(), LEVEL, blosc.SHUFFLE, 0, item_bytes)
         layout["crc"].append(google_crc32c.value(packed))
         chunks.append(packed + _crc_bytes(layout["crc"][-1]))
     return layout, chunks
@@ -169,7 +172,7 @@ def _array_metadata(array: Array, layout: Layout) -> dict[str, Any]:
         time_unit = {"unit": np.datetime_data(dtype)[0], "scale_factor": 1}
         data_type = _named("numpy.datetime64", **time_unit)
     chunk_shape = [layout["chunk"], *(max(size, 1) for size in shape[1:])] if shape else []
-    packing = {"cname": "zstd", "clevel": 1, "shuffle": "shuffle", "blocksize": 0}
+    packing = {"cname": COMPRESSOR, "clevel": LEVEL, "shuffle": "shuffle", "blocksize": 0}
     return {
         "zarr_format": 3,
         "node_type": "array",

@@ -12,6 +12,7 @@ from pipelines.cli.terminal import (
     LakeArgument,
     SchedulerOption,
     cluster,
+    key_values,
     open_lake,
     print_json,
     print_table,
@@ -32,18 +33,11 @@ Root = Annotated[
 ]
 
 
-def _pairs(texts: list[str] | None) -> list[tuple[str, str]]:
-    for text in texts or ():
-        if "=" not in text:
-            raise InputError(f"{text!r}: expected KEY=VALUE.")
-    return [(text.partition("=")[0], text.partition("=")[2]) for text in texts or ()]
-
-
 def _selectors(
     batch: list[str] | None, tape: list[str] | None, where: list[str] | None
 ) -> dict[str, list[str]]:
     selectors = {key: list(names) for key, names in (("batch", batch), ("tape", tape)) if names}
-    for key, value in _pairs(where):
+    for key, value in key_values(where):
         selectors.setdefault(key, []).append(value)
     return selectors
 
@@ -129,17 +123,30 @@ def export(
 def relabel(
     lake: LakeArgument,
     labels: Annotated[
-        list[str],
+        list[str] | None,
         typer.Option("--set", metavar="LABEL=VALUE", help="No value removes it. Repeatable."),
-    ],
+    ] = None,
+    table: Annotated[
+        Path | None, typer.Option("--labels", help="A table of labels by file, as for `ingest`.")
+    ] = None,
     batch: Batches = None,
     tape: Tapes = None,
     where: Where = None,
     dataset: Root = None,
 ) -> None:
     """Correct the labels of some scans. Nothing is computed again."""
-    selectors = _selectors(batch, tape, where)
-    changed = open_lake(lake).relabel(dict(_pairs(labels)), dataset=dataset, **selectors)
+    from pipelines.tape.ingest.labels import checked_labels, labels_from_table
+
+    if (labels is None) == (table is None):
+        raise InputError("Give the new labels with --set, or else with --labels.")
+    opened, selectors = open_lake(lake), _selectors(batch, tape, where)
+    if table is None:
+        changed = opened.relabel(
+            checked_labels(dict(key_values(labels))), dataset=dataset, **selectors
+        )
+    else:
+        files = {key: source.name for key, source in opened.sources(**selectors).items()}
+        changed = opened.relabel_each(labels_from_table(table, files), dataset="scans")
     print(f"Changed the labels of {counted(len(changed), 'file')}.")
 
 

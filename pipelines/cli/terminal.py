@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from lakehouse.errors import InputError
+
 if TYPE_CHECKING:
     from lakehouse import Lake
 
@@ -29,6 +31,14 @@ def open_lake(location: str, version: int | None = None) -> Lake:
     from lakehouse import Lake
 
     return Lake.open(location, version)
+
+
+def key_values(texts: Sequence[str] | None) -> list[tuple[str, str]]:
+    """The values of a repeated KEY=VALUE option."""
+    for text in texts or ():
+        if "=" not in text:
+            raise InputError(f"{text!r}: expected KEY=VALUE.")
+    return [(text.partition("=")[0], text.partition("=")[2]) for text in texts or ()]
 
 
 def print_json(value: Any) -> None:
