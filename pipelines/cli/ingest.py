@@ -115,7 +115,7 @@ def ingest(
             tape=tape,
             tape_from_folder=tape_from_folder,
             folder_labels=folder_labels.replace(",", "/").split("/") if folder_labels else (),
-            labels={name: value for name, value in usual.items() if value} | _pairs(label or []),
+            labels={name: value for name, value in usual.items() if value} | label_pairs(label or []),
             label_table=labels,
             batch=batch,
             replace=replace,
@@ -141,7 +141,7 @@ def ingest(
     _print_notes(result.notes)
 
 
-def _pairs(given: Sequence[str]) -> dict[str, str]:
+def label_pairs(given: Sequence[str]) -> dict[str, str]:
     for pair in given:
         if "=" not in pair:
             raise InputError(f"--label {pair} has no value. Write it as NAME=VALUE.")

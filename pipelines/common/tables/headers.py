@@ -13,7 +13,7 @@ from pipelines.common.tables.splitting import SEPARATORS, SPACES, filled_width, 
 _BRACKETED = re.compile(r"(.*?)\s*[(\[{<]([^()\[\]{}<>]*)[)\]}>]")
 _UNIT = re.compile(
     r"[pnuμmck]?(?:m|s|v|n|g)|.{1,2}m(?<![a-z]m)|å|%|°c?|deg|px|pixels?|in|inch|μin|mils?|microns?"
-    r"|(?:micro|milli|nano)?met(?:er|re)s?|sec|min|(?:milli|micro|kilo)?(?:second|volt|newton)s?|[km]?hz|units?|counts?|a\.u\.|[a-z]{1,2}/[a-z]2?",
+    r"|(?:micro|milli|nano)?met(?:er|re)s?|sec|min|(?:milli|micro|kilo)?(?:second|volt|newton)s?|[km]?hz|counts?|a\.u\.|[a-z]{1,2}/[a-z]2?",
     re.IGNORECASE,
 )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pipelines.common.tables.cells import Row, as_text, is_missing, is_number, is_word
 from pipelines.common.tables.headers import is_unit_row, name_key
@@ -14,7 +14,7 @@ from pipelines.common.tables.splitting import filled_width, is_comment, probe_po
 _LONGEST_PREAMBLE = 5000
 _SETTING = re.compile(r"[^:=]*[^\W\d][^:=]*(?::\s|:$|=)")
 _SPOILT_NUMBER = re.compile(r"\d[.,]\d|^[-+]?\d|[\s~<>≈]\d+$")
-_RULE = re.compile(r"[-=_+:]{3,}")
+_RULE = re.compile(r"[-=_+:]*")
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Shape:
     """What most rows are like."""
 
     width: int
+    """Of the first rows, or of most if that is more. Rows may end early."""
     words: frozenset[int]
     """The columns that hold text."""
     probes: list[Row]
@@ -112,7 +113,9 @@ def _find_shape(count: int, row_at: Callable[[int], Row]) -> Shape | None:
     if kinds:
         words = weights.most_common(1)[0][0]
         if not words or 3 * sum(map(len, kinds.values())) >= len(probes):
-            return Shape(max(map(filled_width, kinds[words])), words, kinds[words])
+            widths = [filled_width(row) for row in kinds[words]]
+            # A single row that is wider than those before and after it has a stray separator.
+            return Shape(max(*widths[:1], *sorted(widths)[-2:-1], 0), words, kinds[words])
     if not probes:
         return None
     width = max(Counter(map(filled_width, probes.values())).items(), key=lambda w: w[::-1])[0]
@@ -176,7 +179,7 @@ def _above_numbers(
     top, remarks = start, 0
     for at in range(start - 1, -1, -1):
         row = row_at(at)
-        if all(cell == "" or _RULE.fullmatch(as_text(cell)) for cell in row):
+        if all(_RULE.fullmatch(as_text(cell)) for cell in row):
             continue
         only_gaps = not any(map(is_word, shape.numeric_cells(row))) and not is_comment(row[0])
         only_gaps &= not _is_size(row, shape) and 2 * len(row) > shape.width
@@ -188,7 +191,11 @@ def _above_numbers(
         if not units and len(cells) >= shape.width and is_unit_row(cells):
             units, top = texts, at
         elif _is_header(texts, shape):
-            return Layout(shape, start, at, texts, units)
+            # R gives the column of row numbers no place in the header.
+            unnamed = [""] * (len(cells) == shape.width - 1 and row_at(start)[0] == "1")
+            return Layout(shape, start, at, unnamed + texts, units)
+        elif 2 * len(texts) == shape.width > 2 and _has_split_decimals(texts, shape):
+            return Layout(replace(shape, width=len(texts)), start, at, texts, units)
         elif units or len(texts) > 1 or (remarks := remarks + 1) > 1:
             break
     return Layout(shape, start, top, (), units)
@@ -197,10 +204,19 @@ def _above_numbers(
 def _is_header(texts: list[str], shape: Shape) -> bool:
     if len(texts) < shape.width - (shape.width > 3):
         return False
+    if name_key(texts[0]) in ("unit", "units"):
+        return False
     if _SETTING.match(texts[0]) or any(text.endswith(":") or text == "=" for text in texts):
         return False
     # Profiles may be named by numbers ("x, 1, 2, 3"), but "Points, 800" is a setting.
     return any(map(is_word, texts)) and (len(texts) > 2 or not any(map(is_number, texts)))
+
+
+def _has_split_decimals(texts: list[str], shape: Shape) -> bool:
+    """Whether commas both separate the numbers below these names and mark their decimals."""
+    decimals = (cell for row in shape.probes for cell in row[1::2])
+    whole = (as_text(cell).lstrip("+-") for row in shape.probes for cell in row[::2])
+    return all(map(is_word, texts)) and all(as_text(cell).isdigit() for cell in (*decimals, *whole))
 
 
 def _below_header(

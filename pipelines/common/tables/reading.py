@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from functools import cache
 from itertools import islice
 from os import PathLike
@@ -11,11 +13,19 @@ from pathlib import Path
 from lakehouse.errors import InputError
 from pipelines.common.tables.cells import Row, as_text
 from pipelines.common.tables.headers import split_header
-from pipelines.common.tables.layout import Shape, find_layout, is_footer
-from pipelines.common.tables.splitting import filled_width, find_separator, join_broken_cells, split
+from pipelines.common.tables.layout import Layout, Shape, find_layout, is_footer
+from pipelines.common.tables.splitting import (
+    SPACES,
+    filled_width,
+    find_separator,
+    join_broken_cells,
+    split,
+)
 from pipelines.common.tables.table import Table
 from pipelines.common.tables.text import BLOCK_SIZE, encoding_of, text_blocks
 from pipelines.common.tables.workbook import COMPOUND, ZIP, read_sheets
+
+_FEW_COLUMNS = 8
 
 
 def read_table(
@@ -82,6 +92,8 @@ def text_table(
     )
     if layout is None:
         raise _empty(path)
+    if not layout.headers and layout.shape.width > _FEW_COLUMNS:
+        layout = _fitting_ragged_rows(layout, lines, separator)
     start = sum(map(len, lines[: layout.start])) + layout.start
 
     def blocks() -> Iterator[str]:
@@ -113,16 +125,37 @@ def _sheet_table(
     columns = range(max(map(filled_width, rows), default=0))
     margin = next((at for at in columns if any(row[at] != "" for row in rows)), 0)
     rows = [row[margin:] for row in rows]
-    row_at: Callable[[int], Row] = lambda at: rows[at] if at < len(rows) else []  # noqa: E731
-    layout = find_layout(len(rows), row_at, lambda at, _: rows[at], expect)
+    layout = find_layout(
+        len(rows), lambda at: rows[at] if at < len(rows) else [], lambda at, _: rows[at], expect
+    )
     if layout is None:
         return None
     body = rows[layout.start :]
     while body and is_footer(body[-1], layout.shape):
         body.pop()
+    # A sheet has no stray separators. Cells beside a table with a header are notes in its margin.
+    width = max(map(filled_width, body), default=0)
+    if layout.headers:
+        body = [row[: max(layout.shape.width, len(layout.headers))] for row in body]
+    else:
+        layout = replace(layout, shape=replace(layout.shape, width=width))
     above = ("\t".join(map(as_text, row)).strip() for row in rows[: layout.top])
     name = f"{path}, sheet {sheet}"
     return Table(name, sheet, list(filter(None, above)), layout, lambda: [body], "", decimal)
+
+
+def _fitting_ragged_rows(layout: Layout, lines: list[str], separator: str) -> Layout:
+    """Rows of a bare matrix may differ in length. But one alone that does has a fault."""
+    widths = Counter(
+        len(line.split()) if separator == SPACES else line.rstrip(separator).count(separator) + 1
+        for line in lines[layout.start :]
+        if line.strip() and '"' not in line
+    )
+    widest = max(widths, default=0)
+    is_alone = len(widths) == 2 and widths[widest] == 1 and widths.total() > _FEW_COLUMNS
+    if widest <= layout.shape.width or is_alone:
+        return layout
+    return replace(layout, shape=replace(layout.shape, width=widest))
 
 
 def _without_footer(block: str, separator: str, shape: Shape) -> str:

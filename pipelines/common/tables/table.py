@@ -161,18 +161,14 @@ class Table:
             width = filled_width(row)
             if not width or self._is_remark(row, line):
                 continue
-            if width > self.width and (self.layout.headers or not self._may_widen(row)):
+            if width > self.width and not is_comment(row[self.width]):
                 raise InputError(
                     f"{self._place(line)}: {width} cells, where the table has {self.width} "
-                    "columns. Look for a stray separator or a lost line end."
+                    "columns. Look for a stray separator, a decimal comma or a lost line end."
                 )
             if width < self.width and self.separator == SPACES:
                 self.uneven_line = self.uneven_line or line
             yield line, row
-
-    def _may_widen(self, row: Row) -> bool:
-        """Whether all that a row has beyond the table's columns is a note in the margin."""
-        return all(is_comment(cell) for cell in row[self.width : self.width + 1])
 
     def _is_remark(self, row: Row, line: int) -> bool:
         if not is_comment(row[0]):

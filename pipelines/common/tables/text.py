@@ -13,7 +13,8 @@ BLOCK_SIZE = 2**22
 LONGEST_LINE = 2**26
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
-# Among all code pages, the one "µ" in a page of digits could be anything.
+# Western text has its accents and its "µ" one or two at a time, too few to tell a code page from.
+_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{3}|\0")
 _ENCODINGS = ["cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1251", "cp932", "gb18030"]
 
 
@@ -21,6 +22,8 @@ def encoding_of(head: bytes) -> str | None:
     """The encoding of a file that begins with these bytes, or None if it is not text."""
     if b"\0" not in head and (head.isascii() or "\ufffd" not in head.decode(errors="replace")[:-1]):
         return "utf-8-sig"
+    if not _OTHER_SCRIPT.search(head):
+        return "cp1252"
     from charset_normalizer import from_bytes
 
     match = from_bytes(head, cp_isolation=_ENCODINGS, threshold=0.5).best()

@@ -100,6 +100,10 @@ def ingest(
     return result
 
 
+ingest_scans = ingest
+"""Its name in `pipelines.tape`, where `ingest` is this package."""
+
+
 @dataclass(frozen=True)
 class _Known:
     name: str

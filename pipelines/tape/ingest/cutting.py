@@ -112,6 +112,11 @@ def cut(measurement: Measurement, options: ReadingOptions) -> Cut:
 
 def _height_unit(measurement: Measurement, options: ReadingOptions, notes: list[str]) -> float:
     stated, given = measurement.unit, length_unit(options.unit or "")
+    if measurement.not_heights and not (given and options.override):
+        raise ScanError(
+            f"{measurement.not_heights} says that the values are not heights. "
+            "Export or name (--channel) the heights, or pass --unit with --override."
+        )
     if given and (options.override or not stated):
         return given
     if not stated:

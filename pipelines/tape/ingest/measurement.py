@@ -26,19 +26,26 @@ class Axis:
         return self.step is not None or self.positions is not None
 
 
+UNSTATED = Axis()
+
+Kind = Literal["profiles", "matrix", "map"]
+
+
 @dataclass
 class Measurement:
     values: Any
     """(rows, columns): an array, or anything that gives one when its rows are sliced."""
-    kind: Literal["profiles", "matrix", "map"]
+    kind: Kind
     """Rows are profiles: certainly, unless the user says otherwise, or if the lay says so."""
     unit: float | None = None
     """Of the values, in µm, or None if the file does not state it."""
-    along: Axis = Axis()
+    along: Axis = UNSTATED
     """Along a row."""
-    across: Axis = Axis()
+    across: Axis = UNSTATED
     """From row to row."""
     factor: float = 1.0
     """What the values must be multiplied by to be in `unit`."""
     notes: list[str] = field(default_factory=list)
     """What was decided on the way, for the user to see."""
+    not_heights: str = ""
+    """What in the file says that the values are something else, such as volts."""

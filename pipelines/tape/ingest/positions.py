@@ -82,7 +82,7 @@ def find_sampling(positions: np.ndarray) -> Sampling:
         rows, known = rows[::-1], known[::-1]
     order = np.argsort(known, kind="stable")
     sampling = _sorted_sampling(known[order], rows[order])
-    backwards = -np.diff(known).min()
+    backwards = (np.maximum.accumulate(known) - known).max()
     if backwards > _HOLE * sampling.step and not (
         is_even(known[order]) and np.diff(known[order]).all()
     ):

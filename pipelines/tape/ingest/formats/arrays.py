@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -76,24 +77,23 @@ def read_labelled(data: Any, options: ReadingOptions) -> list[Measurement]:
         heights = heights.where(masked if masked.mean() > 0.5 else ~masked)
     stated = str(heights.attrs.get("units", heights.attrs.get("unit", "")))
     unit = length_unit(stated) or column_name(str(heights.name), "").unit
-    if stated not in ("", "1") and not unit and not (options.override and options.unit):
-        raise ScanError(f"{heights.name} is in {stated}, which is no length. Pass --channel.")
     heights = heights.squeeze([dim for dim in heights.dims[:-1] if heights.sizes[dim] == 1])
     roles = {column_name(str(dim), "").role or str(dim): dim for dim in heights.dims}
     is_map = heights.ndim == 2 and "x" in roles and "y" in roles
     samples = [dim for dim in heights.dims if dim in ("sample", "point")]
     if along := roles.get("x") or roles.get("position") or next(iter(samples), None):
         heights = heights.transpose(..., along)
+    foreign = f"the unit {stated}" if stated not in ("", "1") and not unit else ""
+    found = Measurement(None, "matrix", unit, not_heights=foreign)
     values = _as_matrix(heights.variable if heights.ndim == 2 else heights.values)
     axis = _labelled_axis(beside, heights.dims[-1])
-    if is_map:
-        return [Measurement(values, "map", unit, axis, _labelled_axis(beside, heights.dims[0]))]
-    kind: Any = "profiles" if along or heights.ndim == 1 else "matrix"
-    across = _labelled_axis(beside, heights.dims[0]) if kind == "matrix" else Axis()
+    if is_map or (along is None and heights.ndim == 2):
+        found = replace(found, across=_labelled_axis(beside, heights.dims[0]))
+    found.kind = "map" if is_map else "matrix" if along is None else "profiles"
     if axis.is_given:
-        return [Measurement(values, kind, unit, axis, across)]
+        return [replace(found, values=values, along=axis)]
     return [
-        Measurement(values[rows], kind, unit, stepped, across)
+        replace(found, values=values[rows], along=stepped)
         for rows, stepped in _stated_spacings(beside, data.attrs | heights.attrs)
     ]
 

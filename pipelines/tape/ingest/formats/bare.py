@@ -8,7 +8,7 @@ import numpy as np
 
 from pipelines.tape.ingest.formats.columns import Columns, read_points, read_profiles
 from pipelines.tape.ingest.formats.points import looks_like_grid
-from pipelines.tape.ingest.measurement import Axis, Measurement, ScanError
+from pipelines.tape.ingest.measurement import Axis, Kind, Measurement, ScanError
 from pipelines.tape.ingest.options import ReadingOptions
 from pipelines.tape.ingest.positions import is_count, is_even, is_monotonic
 from pipelines.tape.ingest.spill import load
@@ -28,8 +28,17 @@ def read_bare(columns: Columns, options: ReadingOptions) -> list[Measurement]:
     if options.layout == "matrix" or settings.shape == (rows, width):
         return [read_matrix(columns)]
     if width == 1 and not settings.shape:
+        if rows > _FEW and is_even(columns.glance(0)):
+            raise ScanError(
+                "its one column rises evenly, like positions, not heights. "
+                "Export the heights too, or pass --layout matrix."
+            )
         return [read_matrix(_without_counts(columns))]
-    if 3 <= width <= 8 and looks_like_grid(columns.glance(0), columns.glance(1)):
+    if (
+        3 <= width <= 8
+        and not settings.shape
+        and looks_like_grid(columns.glance(0), columns.glance(1))
+    ):
         columns.notes.append("the first three columns were read as x, y and z")
         return [read_points(columns, 0, 1, 2)]
     if settings.shape or settings.has_sides:
@@ -54,20 +63,12 @@ def read_matrix(columns: Columns, along: Axis | None = None) -> Measurement:
             )
         values = values.reshape(rows, width)
     stated_along, across = settings.axes(*values.shape)
-    units = {name.unit for name in columns.names if name.unit}
-    if len(units) > 1:
+    with_unit = {name.unit: column for column, name in enumerate(columns.names) if name.unit}
+    if len(with_unit) > 1:
         raise ScanError("its columns differ in unit, and none holds positions. Add a column x.")
-    unit = units.pop() if units else settings.unit
-    kind = "map" if settings.is_map else "matrix"
-    return Measurement(
-        values,
-        kind,
-        unit,
-        along or stated_along,
-        across,
-        settings.factor,
-        columns.notes,  # type: ignore[arg-type]
-    )
+    kind: Kind = "map" if settings.is_map else "matrix"
+    column = max(with_unit.values(), default=0)
+    return columns.measurement(column, values, kind, along or stated_along, across)
 
 
 def without_columns(columns: Columns, count: int) -> Columns:

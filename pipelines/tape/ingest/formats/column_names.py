@@ -53,5 +53,5 @@ def column_name(header: str, stated_unit: str) -> ColumnName:
     role = next((role for role, words in _ROLE_PATTERNS.items() if words.search(stem)), "")
     if role in ("count", "line") and (unit or re.search(r"\d", name)) and stem != "unnamed":
         role = ""
-    foreign = unit is None and stated_unit and (is_unit(stated_unit) or not stated_unit.isalnum())
+    foreign = unit is None and is_unit(stated_unit)
     return ColumnName(header, stem, role, unit, stated_unit if foreign else "")

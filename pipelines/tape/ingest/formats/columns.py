@@ -11,7 +11,7 @@ from pipelines.common.tables.headers import name_key
 from pipelines.tape.ingest.formats.column_names import ColumnName
 from pipelines.tape.ingest.formats.points import looks_like_grid, to_grid
 from pipelines.tape.ingest.formats.settings import Settings
-from pipelines.tape.ingest.measurement import Axis, Measurement, ScanError
+from pipelines.tape.ingest.measurement import UNSTATED, Axis, Kind, Measurement, ScanError
 from pipelines.tape.ingest.positions import is_count, is_even, is_monotonic
 from pipelines.tape.ingest.spill import load, transposed
 
@@ -43,6 +43,17 @@ class Columns:
             return settings.axes(1, len(positions))[0]
         unit = None if name.unknown_unit else settings.x_unit
         return Axis(positions=positions, unit=name.unit or unit)
+
+    def measurement(
+        self, column: int, values: np.ndarray, kind: Kind, along: Axis, across: Axis = UNSTATED
+    ) -> Measurement:
+        """Of values that are in the unit of this column."""
+        foreign, settings = self.names[column].unknown_unit, self.settings
+        not_heights = f"the unit {foreign}" if foreign else settings.not_heights
+        unit = self.height_unit(column)
+        return Measurement(
+            values, kind, unit, along, across, settings.factor, self.notes, not_heights
+        )
 
     def height_unit(self, column: int) -> float | None:
         """Its own, or that of its series ("z1 (µm)", "z2"), or the one stated above the table."""
@@ -76,7 +87,7 @@ def read_profiles(columns: Columns, positions: list[int], heights: list[int]) ->
         return column - index, position, columns.height_unit(column)
 
     found = []
-    for (_, position, unit), group in groupby(enumerate(heights), kind):
+    for (_, position, _), group in groupby(enumerate(heights), kind):
         run = [column for _, column in group]
         values = transposed(columns.values[:, run[0] : run[-1] + 1])
         if position is None:
@@ -86,11 +97,7 @@ def read_profiles(columns: Columns, positions: list[int], heights: list[int]) ->
                 (values[:, rows], columns.axis(position, along))
                 for rows, along in _traces(load(columns.values[:, position]), values)
             ]
-        factor = columns.settings.factor
-        found += [
-            Measurement(part, "profiles", unit, axis, factor=factor, notes=columns.notes)
-            for part, axis in parts
-        ]
+        found += [columns.measurement(run[0], part, "profiles", axis) for part, axis in parts]
     return found
 
 
@@ -102,10 +109,7 @@ def read_points(columns: Columns, x: int, y: int, z: int) -> Measurement:
         y_axis = replace(y_axis, unit=unit)
     if len(across) < 3:
         y_axis = Axis(abs(across[-1] - across[0]) or None, unit=unit)
-    factor = columns.settings.factor
-    return Measurement(
-        heights, "map", columns.height_unit(z), x_axis, y_axis, factor, columns.notes
-    )
+    return columns.measurement(z, heights, "map", x_axis, y_axis)
 
 
 def _traces(positions: np.ndarray, values: np.ndarray) -> list[tuple[slice, np.ndarray]]:

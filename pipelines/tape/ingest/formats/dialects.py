@@ -50,7 +50,7 @@ def _smd(text: str) -> Measurement:
 
 def _zygo_xyz(text: str) -> Measurement:
     """Pixel numbers and heights in µm. The eighth line has the size of a pixel, in m, or 0."""
-    header, body = re.split(r"(?m)^#\s*$", text)[:2]
+    header, body, _ = re.split(r"(?m)^#\s*$", text)[:3]
     pixel = float(header.splitlines()[7].split()[6])
     columns, rows, heights = to_grid(*_numbers(body).reshape(-1, 3).T)
     along, across = (
@@ -95,4 +95,4 @@ def read_dialect(data: bytes) -> tuple[str, Measurement]:
     try:
         return name, read(data.decode("latin-1").replace("\r\n", "\n"))
     except (ValueError, LookupError) as error:
-        raise ScanError(f"not a complete {name} file ({error}). Export it again.") from error
+        raise ScanError(f"not a complete {name} file. Export or copy it again.") from error

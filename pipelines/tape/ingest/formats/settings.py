@@ -7,7 +7,7 @@ import unicodedata
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from pipelines.tape.ingest.measurement import Axis, ScanError
+from pipelines.tape.ingest.measurement import Axis
 from pipelines.tape.ingest.units import length_unit
 
 # Keys are in lower case, without spaces or punctuation. Gwyddion translates its own.
@@ -57,7 +57,7 @@ class Settings:
     lengths: dict[str, tuple[float, float | None]] = field(default_factory=dict)
     """Steps and sides, each with the unit beside it."""
     shape: tuple[int, int] | None = None
-    not_heights: str | None = None
+    not_heights: str = ""
     """The channel or unit that shows the values to be something else."""
 
     @property
@@ -87,7 +87,7 @@ def read_settings(lines: tuple[str, ...]) -> Settings:
     units: dict[str, float] = {}
     lengths: dict[str, tuple[float, float | None]] = {}
     numbers: dict[str, float] = {}
-    not_heights = None
+    not_heights = ""
     for line in lines:
         line = unicodedata.normalize("NFKC", line[:400]).replace('"', "").lstrip("#%/;*! \t")
         prose = {
@@ -120,7 +120,7 @@ def read_settings(lines: tuple[str, ...]) -> Settings:
         if "z_unit" not in units and "to_nm" in numbers:
             numbers["factor"], units["converted"] = numbers["to_nm"], 1e-3
     if "converted" in units:
-        not_heights = None
+        not_heights = ""
     has_shape = "rows" in numbers and "columns" in numbers
     return Settings(
         units.get("converted") or units.get("z_unit") or units.get("unit"),
@@ -131,14 +131,6 @@ def read_settings(lines: tuple[str, ...]) -> Settings:
         (int(numbers["rows"]), int(numbers["columns"])) if has_shape else None,
         not_heights,
     )
-
-
-def check_is_height(settings: Settings) -> None:
-    if settings.not_heights:
-        raise ScanError(
-            f"{settings.not_heights} says that these are not heights. Export the height channel, "
-            "or pass --unit with --override."
-        )
 
 
 def _settings_in(line: str) -> list[tuple[str, float | None, str]]:

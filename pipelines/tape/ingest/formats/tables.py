@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from pipelines.common.tables.cells import CellError, Row, as_text, is_number, to_numbers
+from pipelines.common.tables.headers import name_and_unit
 from pipelines.common.tables.reading import sheet_tables
 from pipelines.common.tables.table import Table
 from pipelines.common.tables.workbook import read_sheets
 from pipelines.tape.ingest.formats.bare import read_bare, read_matrix, with_edges, without_columns
 from pipelines.tape.ingest.formats.column_names import ColumnName, column_name
 from pipelines.tape.ingest.formats.columns import Columns, read_named
-from pipelines.tape.ingest.formats.settings import check_is_height, read_settings
+from pipelines.tape.ingest.formats.settings import read_settings
 from pipelines.tape.ingest.measurement import Axis, Measurement, ScanError
 from pipelines.tape.ingest.options import ReadingOptions
 from pipelines.tape.ingest.positions import is_count, is_monotonic
@@ -34,8 +35,6 @@ def read_scan_table(table: Table, options: ReadingOptions) -> list[Measurement]:
     names = [column_name(*named) for named in zip(table.headers, table.units, strict=True)]
     _check_words(table, names)
     settings = read_settings((*table.preamble, "\t".join(table.layout.headers)[:400]))
-    if not (options.override and options.unit):
-        check_is_height(settings)
     numeric = [column for column in numeric if names[column].role != "validity"] or numeric
     values = gather(table.number_blocks(numeric), len(numeric))
     if not len(values):
@@ -78,7 +77,13 @@ def read_workbook(path: Path, options: ReadingOptions) -> list[Measurement]:
 
 
 def _read_columns(columns: Columns, table: Table, options: ReadingOptions) -> list[Measurement]:
-    if options.layout or not any(name.header for name in columns.names):
+    has_names = any(name.header for name in columns.names)
+    if not has_names and table.layout.shape.words == {0} and len(columns.values) < table.width:
+        # A table on its side, with a row of positions.
+        names = [column_name(text, name_and_unit(text)[1]) for text in table.text(0)]
+        if names[0].role in ("x", "position"):
+            columns, has_names = Columns(columns.values.T, names, columns.settings), True
+    if options.layout or not has_names:
         return read_bare(columns, options)
     headers = [name.header for name in columns.names]
     has_corner = not is_number(headers[0])
