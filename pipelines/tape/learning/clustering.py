@@ -15,6 +15,7 @@ ROUNDS = 4
 SHRINKAGE = 0.3
 MOST_SCANS = 2000
 MOST_CLUSTERS = 32
+NEARLY_AS_GOOD = 0.93
 STABILITY_TRIALS = 3
 MOST_ROWS_FOR_STABILITY = 1500
 MODES_FOR_STABILITY = 16
@@ -44,8 +45,8 @@ def learn_metric(features: np.ndarray, scans: np.ndarray, clusters: int | None) 
     means = means[evenly(len(means), MOST_SCANS)]
     mean = means.mean(axis=0)
     total = _second_moment(means - mean) + within
-    neighbours = np.clip(len(means) // (2 * (clusters or 8)), 1, NEIGHBOURS)
-    axes = whitening(np.diag(np.diag(total)), total, 0.0)[:, :AXES]
+    neighbours = np.clip(len(means) // (2 * (clusters or 3)), 1, NEIGHBOURS)
+    axes = whitening(np.diag(np.diag(total)), total, SHRINKAGE)[:, :AXES]
     for _ in range(ROUNDS if len(means) > 2 else 0):
         points = (means - mean) @ axes
         closest = np.argsort(squared_distances(points, points), axis=1)[:, 1 : neighbours + 1]
@@ -63,20 +64,21 @@ def seed_centres(points: np.ndarray, clusters: int, restarts: int, seed: int = 0
 
 
 def clusters_by_silhouette(points: np.ndarray) -> int:
-    """The number of clusters that leaves them most compact and apart."""
+    """The most clusters that are about as compact and apart as the best. Few would merge tapes."""
     from sklearn.metrics import silhouette_score
 
     widths = {}
     for clusters in range(2, min(MOST_CLUSTERS, len(np.unique(points, axis=0)) // 2) + 1):
         found = nearest(points, seed_centres(points, clusters, restarts=4))
         widths[clusters] = silhouette_score(points, found)
-    return max(widths, key=widths.__getitem__, default=1)
+    good = NEARLY_AS_GOOD * max(widths.values(), default=0.0)
+    return max((clusters for clusters, width in widths.items() if width >= good), default=1)
 
 
 def clusters_by_stability(points: np.ndarray, share: float) -> tuple[int, np.ndarray]:
     """The paper's choice of k, and the rows (k, agreement) that it was made from.
 
-    Agreement is perfect for two clusters and falls with k on any data, so the k that stands
+    Agreement is perfect for two clusters and falls with k on any data, so the peak that stands
     highest above that trend is taken.
     """
     points = points[evenly(len(points), MOST_ROWS_FOR_STABILITY)].astype(np.float64)
@@ -89,7 +91,9 @@ def clusters_by_stability(points: np.ndarray, share: float) -> tuple[int, np.nda
         return int(tried.max(initial=1)), table
     trend = np.polynomial.Polynomial.fit(np.log(tried), table[:, 1], 1)
     above = np.convolve(table[:, 1] - trend(np.log(tried)), [0.25, 0.5, 0.25], mode="same")
-    return int(tried[above.argmax()]), table
+    beside = np.pad(table[:, 1], 1)
+    peaks = table[:, 1] >= np.maximum(beside[:-2], beside[2:])
+    return int(tried[peaks][above[peaks].argmax()]), table
 
 
 def _stability(points: np.ndarray, clusters: int, share: float) -> float:

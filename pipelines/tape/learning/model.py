@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, is_dataclass
 from math import isnan
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +45,8 @@ class Trained:
     learner: DefaultLearner | PaperLearner
     scatters: Scatters
     learned_error: float
+    lines: float
+    """The usual number of lines in a training scan."""
 
 
 @dataclass
@@ -110,11 +112,22 @@ class TapeModel:
         if len(profiles) == 1:
             answer = tuple(getattr(profiles[0], each.name) for each in fields(Answer))
         else:
-            judge, scatter = self.trained.learner.for_scans, self.scatters.of_scans
+            judge, scatter = self._for_lines(len(profiles))
             dic = np.mean([each.dic for each in profiles], keepdims=True)
             (answer,) = self._answers(judge, scatter, tally.evidence[None] / len(profiles), dic)
         standing = process.material.standing
         return ScanPrediction(*answer, name, profiles, tally.set_aside, process.name, standing)
+
+    def _for_lines(self, lines: int) -> tuple[Judge, Scatter]:
+        """With fewer lines than the training scans had, a scan is part way to a single profile."""
+        learner, scatters, usual = self.trained.learner, self.scatters, self.trained.lines
+        if lines >= usual:
+            return learner.for_scans, scatters.of_scans
+        share = (usual / lines - 1) / (usual - 1)
+        return (
+            _blend(learner.for_scans, learner.for_profiles, share),
+            _blend(scatters.of_scans, scatters.of_profiles, share),
+        )
 
     def _judge(
         self, heights: np.ndarray, lengths: np.ndarray, spacings: np.ndarray
@@ -144,6 +157,14 @@ class TapeModel:
             known = None if strangeness is None else strangeness <= 1
             answers.append((*tape, known, strangeness, *contact))
         return answers
+
+
+def _blend(one: Any, other: Any, share: float) -> Any:
+    """Every number in `one` moved by that share of the way to its match in `other`."""
+    if is_dataclass(one):
+        parts = ((getattr(one, each.name), getattr(other, each.name)) for each in fields(one))
+        return type(one)(*(_blend(*pair, share) for pair in parts))
+    return one if one is None or isinstance(one, bool) else one + share * (other - one)
 
 
 def load_model(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pipelines.tape.learning.calibration import conformal_quantile
 from pipelines.tape.learning.splits import group_means
 
 COVERAGE = 0.9
@@ -71,8 +72,10 @@ class Scatter:
         # Each pair is measured against a spread that has seen neither of its scans.
         rest = totals[labels[first]] - moments[scan[first]] - moments[scan[second]]
         distance = np.abs(angle[first] - angle[second])
-        factor = np.quantile(distance / spread(rest), COVERAGE)
-        return cls(np.append(factor * spread(totals), np.quantile(distance, COVERAGE)))
+        # Simulation shows that the pairs of n scans are worth about 2n independent ones.
+        factor = conformal_quantile(distance / spread(rest), COVERAGE, 2 * len(moments))
+        unknown = conformal_quantile(distance, COVERAGE, 2 * len(moments))
+        return cls(np.append(factor * spread(totals), unknown))
 
     def interval(
         self, dic: np.ndarray, labels: np.ndarray, error: float = 0.0

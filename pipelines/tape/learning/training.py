@@ -83,7 +83,8 @@ def train(
     scatters = Scatters.fit(drawn.curve[rows], drawn.label[rows], drawn.scan[rows], drawn.classes)
 
     arrays = {TABLES + key: table for key, table in findings.tables.items()}
-    trained = Trained(corpus.sampling, learner, scatters, findings.learned_error)
+    lines = len(np.unique(corpus.profile[drawn.windows])) / len(np.unique(drawn.scan))
+    trained = Trained(corpus.sampling, learner, scatters, findings.learned_error, lines)
     facts = {
         "recipe": recipe,
         "headline": _headline(findings),

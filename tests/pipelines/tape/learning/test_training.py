@@ -1,0 +1,203 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from lakehouse import Lake
+from lakehouse.errors import InputError
+from pipelines.tape.learning import default_recipe, paper_recipe
+from pipelines.tape.learning.identifier import Identifier
+from pipelines.tape.learning.model import load_model
+from pipelines.tape.learning.results import trained_recipes, training_results
+from pipelines.tape.learning.training import train
+from tests.pipelines.tape.learning.lakes import DESIGNS, lake_of, scan_of, scans_of
+
+
+@pytest.fixture
+def few_trees(monkeypatch):
+    monkeypatch.setattr(paper_recipe, "TREES", 15)
+    monkeypatch.setattr(paper_recipe, "TREES_IN_A_FOLD", 5)
+
+
+def noted(results, words):
+    return any(words in note for note in results.notes)
+
+
+def test_the_default_beats_the_paper_and_the_baseline_on_unseen_scans(trained_lake):
+    ours, paper = (training_results(trained_lake, name).scores for name in ("default", "paper"))
+    assert ours["tape_by_scan"]["accuracy"] >= max(0.97, paper["tape_by_scan"]["accuracy"])
+    assert ours["tape_by_scan"]["accuracy"] > ours["tape_baseline"]["accuracy"]
+    assert ours["clusters"]["agreement"] > 0.9
+    assert ours["dic_curve"]["mape"] < 0.5
+    assert ours["dic_by_tape"]["mape"] < paper["dic_by_tape"]["mape"]
+    assert ours["dic_by_scan"]["mape"] < min(2.5, ours["dic_baseline"]["mape"])
+
+
+def test_the_papers_protocol_is_stored_whole(trained_lake):
+    results = training_results(trained_lake, "paper")
+    tables, scores = results.tables, results.scores
+    assert tables["confusion_random"].sum(axis=1).tolist() == [round(0.35 * 27)] * 4
+    assert tables["confusion_by_scan"].sum() == tables["confusion_clusters"].sum() == 108
+    assert tables["confusion_clusters_held_out"].sum() == tables["confusion_random"].sum()
+    assert tables["code2vect_held_out"].sum() == 4 * round(0.2 * 27)
+    assert tables["code2vect_embedding"].shape == tables["code2vect_modes"].shape == (108, 2)
+    for name in ("importances_tape", "importances_dic"):
+        assert tables[name].shape == (20, 20)
+        assert tables[name].sum() == pytest.approx(1)
+    assert scores["clusters"]["clusters"] in tables["stability"][:, 0]
+    assert scores["code2vect_all"]["mape"] < scores["code2vect_held_out"]["mape"]
+    assert len(load_model(trained_lake, "paper").trained.learner.classifier.roots) == 400
+    assert results.score_rows()[0].tested_on == "unseen scans"
+
+
+def test_shuffled_labels_give_chance_on_unseen_scans_though_a_random_split_flatters(
+    tmp_path, known_scans
+):
+    tapes = np.random.default_rng(1).permutation([scan.tape for scan in known_scans])
+    shuffled = [
+        replace(scan, tape=str(tape)) for scan, tape in zip(known_scans, tapes, strict=True)
+    ]
+    scores = train(lake_of(tmp_path / "lake", shuffled)).scores
+    assert scores["tape_by_scan"]["accuracy"] < 0.45
+    assert scores["tape_random"]["accuracy"] > scores["tape_by_scan"]["accuracy"] + 0.2
+
+
+def test_no_scan_is_both_fitted_and_tested(tmp_path, known_scans, monkeypatch):
+    fitted, fit = [], Identifier.fit
+
+    def spy(texture, signals, labels, groups):
+        fitted.append(set(groups.tolist()))
+        return fit(texture, signals, labels, groups)
+
+    monkeypatch.setattr(default_recipe.Identifier, "fit", spy)
+    train(lake_of(tmp_path / "lake", known_scans))
+    everything = fitted[-1]
+    held = [everything - groups for groups in fitted[:3]]
+    assert [len(groups) for groups in held] == [12, 12, 12]
+    assert set.union(*held) == everything
+
+
+@pytest.mark.parametrize("recipe", ["default", "paper"])
+def test_a_model_depends_neither_on_the_order_of_ingest_nor_on_batches(
+    tmp_path, trained_lake, known_scans, recipe
+):
+    lake_of(tmp_path / "lake", known_scans[::-2], "first")
+    lake = lake_of(tmp_path / "lake", known_scans[::2], "second")
+    assert train(lake, recipe).scores == training_results(trained_lake, recipe).scores
+    ours, theirs = (each.model(f"tape-{recipe}").load() for each in (lake, trained_lake))
+    assert ours.keys() == theirs.keys()
+    for name in ours:
+        np.testing.assert_array_equal(ours[name], theirs[name], err_msg=name)
+
+
+def test_two_workers_learn_from_every_block_of_a_lake_larger_than_the_sample(
+    tmp_path, trained_lake, known_scans, client, few_trees
+):
+    for batch in range(3):
+        lake = lake_of(tmp_path / "lake", known_scans[batch::3], f"lot-{batch}")
+    results = train(lake, sample=48)
+    assert noted(results, "sample of 48 of the 108")
+    assert results.scores["tape_by_scan"]["tested"] == 48
+    streamed, whole = (load_model(each).trained.learner for each in (lake, trained_lake))
+    np.testing.assert_allclose(streamed.regressor.weights, whole.regressor.weights, atol=1e-7)
+    means = [
+        each.identifier.discriminant.centres
+        @ np.linalg.inv(each.identifier.discriminant.projection)
+        for each in (streamed, whole)
+    ]
+    np.testing.assert_allclose(*means, atol=1e-7)
+    assert results.scores["clusters"]["agreement"] > 0.9
+    assert train(lake, "paper", sample=48, clusters=4).scores["code2vect_all"]["tested"] == 48
+
+
+def test_models_are_numbered_and_know_of_newer_batches(tmp_path, trained_lake):
+    shutil.copytree(trained_lake.location, tmp_path / "lake")
+    lake = lake_of(tmp_path / "lake", scans_of(DESIGNS[4:5], scans=3), "later")
+    assert training_results(lake).newer_batches == ["later"]
+    second = train(lake)
+    assert (second.number, second.newer_batches, len(second.tapes)) == (2, [], 5)
+    assert second.data_version > training_results(lake, "default", 1).data_version
+    assert len(load_model(lake, number=1).tapes) == 4
+
+
+def test_a_lake_without_labels_gets_clusters_dic_and_a_word_on_the_rest(tmp_path, known_scans):
+    lake = lake_of(tmp_path / "lake", [replace(scan, tape="") for scan in known_scans])
+    results = train(lake)
+    assert noted(results, "No scan has a tape label")
+    assert not any(key.startswith("tape") for key in results.scores)
+    assert results.scores["dic_by_scan"]["mape"] < 2.5
+    model = load_model(lake)
+    answers = [model.predict(scan.heights, 3.5) for scan in known_scans]
+    assert {(answer.tape, answer.probability) for answer in answers} == {(None, None)}
+    found = {
+        (scan.tape, a.profiles[0].cluster) for scan, a in zip(known_scans, answers, strict=True)
+    }
+    # The number of clusters is a guess here, but none may mix two tapes.
+    assert len(found) == len({cluster for _, cluster in found}) <= 6
+
+
+def test_one_tape_still_tells_what_is_unlike_it(tmp_path):
+    lake = lake_of(tmp_path / "lake", scans_of(DESIGNS[:1], scans=10))
+    assert noted(train(lake), "one tape")
+    model = load_model(lake)
+    fresh = {i: scans_of([DESIGNS[i]], scans=5, seed=3) for i in (0, 1)}
+    assert sum(model.predict(scan.heights, 3.5).known for scan in fresh[0]) >= 4
+    assert not any(model.predict(scan.heights, 3.5).known for scan in fresh[1])
+
+
+def test_single_scans_are_split_into_stretches_and_that_is_said(tmp_path):
+    lake = lake_of(tmp_path / "lake", scans_of(DESIGNS[:3], scans=1, lines=4, samples=1500))
+    results = train(lake)
+    assert noted(results, "separate stretches") and noted(results, "no interval")
+    assert results.length_um == 500 * 3.5
+    assert results.scores["tape_whole_scans"]["tested"] == 9
+    (other,) = scans_of(DESIGNS[1:2], scans=1, seed=5, samples=1500)
+    answer = load_model(lake).predict(other.heights, 3.5)
+    assert (answer.tape, answer.dic_low) == (other.tape, None)
+
+
+def test_mixed_spacings_lengths_and_tiny_classes_train_together(tmp_path):
+    (finer,) = scans_of(DESIGNS[2:3], scans=1, lines=1, samples=2000, spacing=1.0)
+    (alone,) = scans_of(DESIGNS[3:4], scans=1, lines=6)
+    (stray,) = scans_of(DESIGNS[:1], scans=1, lines=1, seed=8, samples=100)
+    (coarse,) = scans_of(DESIGNS[:1], scans=1, lines=1, seed=9, spacing=7.0)
+    nameless = replace(scans_of(DESIGNS[5:6], scans=1)[0], tape="")
+    usual = scans_of(DESIGNS[:1], scans=8) + scans_of(DESIGNS[1:2], samples=1100)
+    usual += scans_of(DESIGNS[4:5], scans=2)
+    results = train(lake_of(tmp_path / "lake", [*usual, finer, alone, stray, coarse, nameless]))
+    assert (results.spacing_um, results.length_um, len(results.tapes)) == (3.5, 512 * 3.5, 5)
+    for words in ("Left out 2 profiles", "cannot be tested", "runs of", "Without a tape label"):
+        assert noted(results, words), words
+    assert results.class_table()["support"].tolist() == [24, 36, 0, 6, 6]
+
+
+@pytest.mark.parametrize("recipe", ["default", "paper"])
+@pytest.mark.parametrize(
+    "tapes, scale",
+    [([""], 1), (["a", "b"], 1), (["a", "a", "b", ""], 1), (["a", "a", "a", "b", "b", "b"], 0)],
+)
+def test_the_smallest_and_the_flattest_lakes_give_what_can_be_had(
+    tmp_path, recipe, tapes, scale, few_trees
+):
+    heights = scale * np.random.default_rng(0).normal(size=(len(tapes), 64))
+    scans = [scan_of(heights[index] + index, tape) for index, tape in enumerate(tapes)]
+    lake = lake_of(tmp_path / "lake", scans)
+    results = train(lake, recipe)
+    assert results.score_rows() and results.profiles == len(tapes)
+    assert trained_recipes(lake) == [recipe]
+    answer = load_model(lake).predict(heights[0], 3.5)
+    assert answer.tape == (tapes[0] or None) or not scale
+    assert answer.dic == pytest.approx(float(lake.read("contact").dic[0, -1]), abs=0.02)
+
+
+def test_what_cannot_be_trained_on_is_refused(tmp_path):
+    with pytest.raises(InputError, match="no profiles"):
+        train(Lake.open(tmp_path / "empty", create=True))
+    lake = lake_of(tmp_path / "lake", [scan_of(np.arange(9.0) % 3, "a")])
+    with pytest.raises(InputError, match="Choose default or paper"):
+        train(lake, "best")
+    with pytest.raises(InputError, match="at least 32 samples"):
+        train(lake)
+    with pytest.raises(InputError, match="no model yet"):
+        load_model(lake)
