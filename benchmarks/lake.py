@@ -16,7 +16,7 @@ import xarray as xr
 from benchmarks.timing import best_seconds
 from lakehouse import Lake
 from pipelines.tape import Scan, generate_tapes, run
-from pipelines.tape.ingest.adding import ingest
+from pipelines.tape.ingest.adding import ingest_scans
 
 TAPES = np.concatenate([scan.heights for scan in generate_tapes()])
 
@@ -67,7 +67,7 @@ def gudhi_script(source, target):
 
 def topology(folder, profiles=30_000):
     lake = Lake.open(folder / "lake", create=True)
-    ingest(lake, synthetic_scans(profiles))
+    ingest_scans(lake, synthetic_scans(profiles))
     lake.export(folder / "plain.zarr", "scans", variables=["height"])
     ours = min(timed_run(folder / "lake", "images") for _ in range(4))
     (theirs,) = best_seconds(
@@ -83,7 +83,7 @@ def workers(folder, profiles=8_000):
     from distributed import Client, LocalCluster
 
     for name, size in (("warm", 1500), ("lake", profiles)):
-        ingest(Lake.open(folder / name, create=True), synthetic_scans(size))
+        ingest_scans(Lake.open(folder / name, create=True), synthetic_scans(size))
     seconds = {}
     for number in (1, 2):
         loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
@@ -103,7 +103,9 @@ def batches(folder, number=1000):
     seeds = count()
 
     def add(location):
-        ingest(Lake.open(location, create=True), synthetic_scans(14, lines=7, seed=next(seeds)))
+        ingest_scans(
+            Lake.open(location, create=True), synthetic_scans(14, lines=7, seed=next(seeds))
+        )
 
     full = folder / "full"
     for _ in range(number):

@@ -13,18 +13,18 @@ from concurrent.futures import ProcessPoolExecutor
 from benchmarks.lake import synthetic_scans
 from lakehouse import Lake
 from pipelines.tape import run
-from pipelines.tape.ingest.adding import ingest
+from pipelines.tape.ingest.adding import ingest_scans
 
 
 def measure(profiles, only):
     with tempfile.TemporaryDirectory() as folder:
         warm = Lake.open(f"{folder}/warm", create=True)
-        ingest(warm, synthetic_scans(1000))
+        ingest_scans(warm, synthetic_scans(1000))
         run(warm, only)
 
         lake = Lake.open(f"{folder}/lake", create=True)
         start = time.perf_counter()
-        ingest(lake, synthetic_scans(profiles))
+        ingest_scans(lake, synthetic_scans(profiles))
         ingested = time.perf_counter()
         done = run(lake, only)
         ran = time.perf_counter()

@@ -1,7 +1,11 @@
+import io
 import subprocess
 import sys
 import uuid
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 from hypothesis import settings
@@ -71,3 +75,22 @@ def s3_url(s3_server, monkeypatch):
 @pytest.fixture(params=["disk", "s3"])
 def location(request, tmp_path):
     return request.getfixturevalue("s3_url") if request.param == "s3" else str(tmp_path / "lake")
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Runs the command in this process, which spares its imports, and checks its exit status."""
+    from pipelines.cli.app import main
+
+    def run(*arguments, status=0):
+        with (
+            patch("sys.argv", ["tapelake", *map(str, arguments)]),
+            redirect_stdout(io.StringIO()) as out,
+            redirect_stderr(io.StringIO()) as err,
+            pytest.raises(SystemExit) as ending,
+        ):
+            main()
+        assert (ending.value.code or 0) == status, out.getvalue() + err.getvalue()
+        return SimpleNamespace(out=out.getvalue(), err=err.getvalue())
+
+    return run

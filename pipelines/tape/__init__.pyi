@@ -7,6 +7,9 @@ from .decisions.advice.settings import Limits as Limits
 from .decisions.advice.settings import Target as Target
 from .decisions.lots.drift import drift as drift
 from .decisions.lots.qualify import qualify as qualify
+from .ingest.adding import ingest_scans as ingest_scans
+from .ingest.options import ReadingOptions as ReadingOptions
+from .ingest.reading import inspect_scans as inspect_scans
 from .ingest.reading import read_scans as read_scans
 from .ingest.scan import Scan as Scan
 from .learning.answers import ProfilePrediction as ProfilePrediction

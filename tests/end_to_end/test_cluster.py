@@ -10,7 +10,7 @@ from lakehouse.cluster import connect
 from lakehouse.storage import groups
 from lakehouse.writing import shards
 from pipelines.tape import Scan, generate_lot, run, tape_designs
-from pipelines.tape.ingest.adding import ingest
+from pipelines.tape.ingest.adding import ingest_scans
 from tests.dask_cluster import DaskCluster
 
 
@@ -32,7 +32,9 @@ def filled_lake(location, order=(0, 1, 2)):
     lake = Lake.open(location, create=True)
     for seed in order:
         lot = generate_lot(tape_designs(3)[seed], seed=seed, scans=2, lines=5, samples=300 + seed)
-        ingest(lake, [Scan(scan.name, scan.heights, scan.spacing) for scan in lot], batch=f"{seed}")
+        ingest_scans(
+            lake, [Scan(scan.name, scan.heights, scan.spacing) for scan in lot], batch=f"{seed}"
+        )
     return lake
 
 

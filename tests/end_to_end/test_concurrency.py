@@ -6,19 +6,19 @@ import xarray as xr
 
 from lakehouse import Lake
 from pipelines.tape import generate_lot, run, tape_designs
-from pipelines.tape.ingest.adding import ingest
+from pipelines.tape.ingest.adding import ingest_scans
 
 WRITER = """
 import sys
 from lakehouse import Lake
 from pipelines.tape import run
-from pipelines.tape.ingest.adding import ingest
+from pipelines.tape.ingest.adding import ingest_scans
 
 print("ready", flush=True)
 sys.stdin.read()
 lake = Lake.open(sys.argv[1], create=True)
 for first, second in zip(sys.argv[2::2], sys.argv[3::2]):
-    ingest(lake, [first, second], unit="um", spacing=3.5)
+    ingest_scans(lake, [first, second], unit="um", spacing=3.5)
     run(lake, ["images", "contact"])
 """
 
@@ -29,7 +29,7 @@ def test_four_writers_lose_and_duplicate_nothing(location, tmp_path):
     for file, scan in zip(files, scans, strict=True):
         np.save(file, scan.heights)
     alone = Lake.open(tmp_path / "alone", create=True)
-    ingest(alone, files, unit="um", spacing=3.5)
+    ingest_scans(alone, files, unit="um", spacing=3.5)
     run(alone, ["images", "contact"])
 
     # Each writer brings two files of its own, and two that all the others bring too.
