@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from lakehouse.errors import InputError
 from lakehouse.wording import listed
-from pipelines.cli.lots import MoreBatches
+from pipelines.cli.goal_options import with_goal_options
+from pipelines.cli.lots import MoreBatches, ToleranceOption
+from pipelines.cli.lots import _tolerances as parse_tolerances
 from pipelines.cli.terminal import (
     JsonOption,
     LakeArgument,
@@ -22,6 +24,10 @@ from pipelines.cli.terminal import (
     progress_bar,
 )
 
+if TYPE_CHECKING:
+    from pipelines.tape.decisions.advice.settings import Limits, Target
+    from pipelines.tape.demo import Demo
+
 app = typer.Typer()
 
 StoredChoice = Annotated[
@@ -30,8 +36,11 @@ StoredChoice = Annotated[
 
 
 @app.command()
+@with_goal_options
 def report(
     lake: LakeArgument,
+    target: "Target",
+    limits: "Limits",
     out: Annotated[
         Path, typer.Option("--out", "--output", "-o", metavar="FILE", help="The page to write.")
     ] = Path("report.html"),
@@ -42,6 +51,7 @@ def report(
         typer.Option(metavar="BATCH...", help="Qualify the lot, or each later one, against these."),
     ] = None,
     more: MoreBatches = None,
+    tolerance: ToleranceOption = None,
     process: StoredChoice = None,
     preparation: StoredChoice = None,
     advice: Annotated[bool, typer.Option(help="Work out the process window.")] = True,
@@ -61,6 +71,9 @@ def report(
             batch=batch,
             tape=tape,
             against=[*(against or ()), *(more or ())],
+            tolerance=parse_tolerances(tolerance or []),
+            target=target,
+            limits=limits,
             process=process,
             preparation=preparation,
             advice=advice,
@@ -108,13 +121,14 @@ def _step(description: str) -> Iterator[Callable[[int, int], None]]:
         yield progress
 
 
-def _print_demo(done: Any) -> None:
+def _print_demo(done: "Demo") -> None:
     for model in done.models:
         print(f"\nScores of the {model.recipe} recipe, on synthetic tapes")
         print_table(["task", "tested on", "result"], model.score_rows())
     print(f"\nTwo synthetic lots of {done.new_lot.tape}, against {listed(done.new_lot.against)}")
     print(done.new_lot.headline)
-    print(f"  {done.advice.headline}")
+    print(f"  Under {done.advice.process}: {done.advice.headline}")
     print(done.drifted_lot.headline)
-    print(f"  {done.drifted_lot.contact.text}")
+    if effect := done.drifted_lot.contact:
+        print(f"  {effect.text}")
     print(f"\nThe synthetic lake is {done.lake}. Open {done.report} in a browser.")

@@ -15,6 +15,7 @@ from typing import Any, Literal
 import jinja2
 import matplotlib.style
 from markupsafe import Markup
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from lakehouse.errors import InputError
@@ -26,7 +27,7 @@ SIGNATURE = '<meta name="generator" content="tapelake">'
 # In inches. At this width a figure's text is still readable when a phone shows all of it.
 FIGURE_WIDTH = 5.0
 RASTER_DPI = 170
-_NUMBER = re.compile(r"[-+−±<>≤≥]?\s?\d[\d,.]*(e[-+]?\d+)?( ?%)?( (±|to) .*)?|–|")
+_NUMBER = re.compile(r"[-+−±<>≤≥]?\s?\d[\d,.]*(e[-+]?\d+)?( ?%| [^\d\s]{1,4})?( (±|to) .*)?|–|")
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,7 @@ class Page:
         """
         with styled():
             size = (FIGURE_WIDTH * (2 if wide else 1), height)
-            figure = Figure(figsize=size, layout="constrained")
+            figure = Figure(figsize=size, dpi=RASTER_DPI, layout="constrained")
             yield figure.subplots(**subplots)
             drawn = {"svg": _inline_svg(figure), "title": title, "caption": caption, "wide": wide}
         self._add_abreast(drawn)
@@ -180,7 +181,8 @@ def styled() -> Iterator[None]:
 def _inline_svg(figure: Figure) -> Markup:
     drawing = io.StringIO()
     unstamped = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-    figure.savefig(drawing, format="svg", dpi=RASTER_DPI, metadata=unstamped)
+    # `savefig` would draw everything twice.
+    FigureCanvasSVG(figure).print_svg(drawing, metadata=unstamped)
     svg = drawing.getvalue()
     # matplotlib has escaped the text. Its group ids would repeat from one figure to the next.
     return Markup(re.sub(r'<g id="[\w.]+_\d+"', "<g", svg[svg.index("<svg") :]))

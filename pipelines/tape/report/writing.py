@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from lakehouse.errors import InputError
 from lakehouse.wording import counted, listed
@@ -14,6 +14,8 @@ from pipelines.tape.consolidation.simulation import consolidate
 from pipelines.tape.consolidation.substrate import load_substrate
 from pipelines.tape.decisions.advice.advising import advise
 from pipelines.tape.decisions.advice.results import Advice
+from pipelines.tape.decisions.advice.settings import Limits, Target
+from pipelines.tape.decisions.lots.descriptors import DEFAULT_TOLERANCE, Tolerance
 from pipelines.tape.decisions.lots.qualify import Qualification, qualify
 from pipelines.tape.learning.lake_prediction import predict_stored
 from pipelines.tape.learning.model import load_model
@@ -41,6 +43,9 @@ def write_report(
     batch: str | None = None,
     tape: str | None = None,
     against: str | Sequence[str] = (),
+    tolerance: Tolerance = DEFAULT_TOLERANCE,
+    target: Target | None = None,
+    limits: Limits | None = None,
     process: str | None = None,
     preparation: str | None = None,
     verdicts: Sequence[Qualification] = (),
@@ -50,12 +55,12 @@ def write_report(
     """Write the report on the whole lake, or on one `batch` or `tape`. The lake is only read.
 
     With `against`, the batch is qualified against those; without a `batch`, each later one is.
-    For other tolerances, targets or limits, pass `verdicts` from `qualify` and `advice` from
-    `advise`. `advice=False` leaves the process window out.
+    `tolerance` is that of `qualify`; `target` and `limits` are those of `advise`. Results that you
+    have already can be passed as `verdicts` and `advice`. `advice=False` leaves the window out.
     """
     check_target(path)
     lake = lake.at()
-    choices = {"process": process, "preparation": preparation}
+    choices: dict[str, Any] = {"process": process, "preparation": preparation}
     survey = survey_lake(lake, batch=batch, tape=tape, progress=progress, **choices)
     recipe, pressing = resolve_preparation(lake, preparation), resolve_process(lake, process)
     examples = typical_profiles(lake, survey.groups, recipe)
@@ -65,11 +70,13 @@ def write_report(
     lots = list(verdicts)
     if against := [against] if isinstance(against, str) else list(against):
         for lot in [batch] if batch else _later_lots(lake, survey, against):
-            lots.append(qualify(lake, lot, against, tape=tape, **choices))
+            lots.append(qualify(lake, lot, against, tape=tape, tolerance=tolerance, **choices))
     if advice is True:
         try:
-            advice = advise(lake, batch=batch, tape=tape, **choices)
+            advice = advise(lake, batch=batch, tape=tape, target=target, limits=limits, **choices)
         except InputError as error:
+            if limits not in (None, Limits()):
+                raise
             advice = False
             gaps.append(f"There is no process window: {error}")
 
@@ -125,7 +132,7 @@ def _heading(lake: Lake, survey: Survey, batch: str | None, tape: str | None) ->
         counted(len({scan.batch for scan in survey.scans}), "batch"),
         counted(len(survey.scans), "scan"),
         counted(sum(scan.rows for scan in survey.scans), "profile"),
-        f"{name}, version {lake.version}",
+        f"version {lake.version} of {name!r}",
     ]
     title = f"Lot report: {batch}" if batch else f"Tape report: {tape}" if tape else "Lake report"
     return title, " · ".join(facts)

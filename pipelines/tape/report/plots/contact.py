@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.collections import LineCollection
-from matplotlib.colors import Normalize
+from matplotlib.colors import ListedColormap, Normalize
 from numpy.typing import ArrayLike
 
 from pipelines.common.page.style import INK, colour
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 MOST_DOTS = 200
 """In a row."""
 MOST_COLUMNS = 400
+# Without its palest end, which could not be told from the white voids.
+HEAT = ListedColormap(colormaps["plasma"](np.linspace(0, 0.85, 128)))
 
 
 def plot_dic_histories(
@@ -44,8 +47,7 @@ def plot_dic_histories(
         else:
             continue
         lines = np.stack(np.broadcast_arrays(milliseconds[steps], dic[:, steps]), axis=-1)
-        alpha = min(0.4, 2.5 / max(len(dic), 1) ** 0.75)
-        faint = LineCollection(list(lines), color=colour(index), alpha=alpha, linewidth=0.4)
+        faint = LineCollection(list(lines), color=colour(index), alpha=0.12, linewidth=0.25)
         faint.set(rasterized=True, zorder=1)
         ax.add_collection(faint)
         ax.plot(milliseconds, mean, color=colour(index), linewidth=1.4)
@@ -101,7 +103,7 @@ def plot_temperature(ax: Axes, result: xr.Dataset, snapshot: int = -1, profile: 
         origin="lower",
         extent=(0, (along[-1] + along[0]) / 1e3, bottom, top),
         aspect="auto",
-        cmap="plasma",
+        cmap=HEAT,
         norm=Normalize(picture.min(), max(picture.max(), picture.min() + 1)),
         interpolation="bilinear",
     )

@@ -26,6 +26,8 @@ def plot_confusion(
 ) -> None:
     """Counts (true tape, predicted tape or cluster), as percentages of each row."""
     counts = np.asarray(matrix)
+    if clusters:
+        counts = counts[:, counts.any(axis=0)]
     shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=100, aspect="auto")
     rows, columns = counts.shape

@@ -25,7 +25,7 @@ def plot_profiles(
     """One profile for each name, one under another, on the same scale."""
     profiles = {name: _valid(height) for name, height in heights.items()}
     step = _round_up(
-        np.quantile([np.ptp(height) for height in profiles.values() if len(height)], 0.75)
+        np.quantile([np.ptp(height) for height in profiles.values() if len(height)], 0.5)
     )
     dense = sum(map(len, profiles.values())) > MOST_VECTOR_POINTS
     for index, (name, height) in enumerate(profiles.items()):
@@ -46,9 +46,9 @@ def plot_haar_levels(
     profile = profile - profile.mean()
     if levels is None:
         levels = range(min(8, len(profile).bit_length() - 1) + 1)
-    along, step = _along(profile, spacing), _round_up(np.ptp(profile))
+    along, step = _along(profile, spacing), _round_up(0.7 * np.ptp(profile))
     for index, level in enumerate(levels):
-        ax.plot(along, profile - index * step, color=FAINT, linewidth=0.5, rasterized=True)
+        ax.plot(along, profile - index * step, color=FAINT, linewidth=0.7, rasterized=True)
         cells = area_averages(profile[None], level)[0] - index * step
         edges = np.linspace(0, len(profile) * spacing / 1e3, len(cells) + 1)
         ax.plot(edges.repeat(2)[1:-1], cells.repeat(2), color=BLUE, linewidth=0.8)
@@ -58,14 +58,14 @@ def plot_haar_levels(
 
 def plot_bearing_curves(ax: Axes, heights: Mapping[str, ArrayLike]) -> None:
     """For each name, the height above which a given share of its profile lies."""
-    ratios, ends = np.linspace(1, 99, 99), {}
+    ratios, ends = np.linspace(0.5, 99.5, 100), {}
     for index, (name, height) in enumerate(heights.items()):
         if not len(profile := _valid(height)):
             continue
         curve = np.percentile(profile - profile.mean(), 100 - ratios)
         ax.plot(ratios, curve, color=colour(index), linewidth=1.2)
         ends[name] = (curve[-1], colour(index))
-    ax.set(xlabel="Material ratio (%)", ylabel="Height above the mean (µm)", xlim=(0, 99))
+    ax.set(xlabel="Material ratio (%)", ylabel="Height above the mean (µm)", xlim=(0, 100))
     name_ends(ax, ends)
 
 
@@ -102,7 +102,7 @@ def plot_pixels(
     """Any quantity on the pixels (birth, lifetime) of an image."""
     extent = (birth_edges[0], birth_edges[-1], lifetime_edges[0], lifetime_edges[-1])
     shown = ax.imshow(
-        np.asarray(values).T, origin="lower", extent=extent, aspect="auto", cmap="magma_r", vmin=0
+        np.asarray(values).T, origin="lower", extent=extent, aspect="auto", cmap="Blues", vmin=0
     )
     ax.figure.colorbar(shown, ax=ax, label=label).outline.set_visible(False)
     ax.set(xlabel="Birth (µm)", ylabel="Lifetime (µm)")

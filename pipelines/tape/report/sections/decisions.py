@@ -38,7 +38,7 @@ def add_lots(page: Page, lots: Sequence[Qualification]) -> None:
         page.notice(lot.headline, TONES[lot.verdict])
         if lot.shifts:
             _add_shifts(page, lot)
-        moved = [shift.key for shift in lot.shifts if shift.moved or shift.drifting]
+        moved = [s.key for s in lot.shifts if s.moved] + [s.key for s in lot.shifts if s.drifting]
         for key in list(dict.fromkeys([*moved, *USUAL_CHARTS]))[: 2 if lot.charts else 0]:
             chart = lot.charts[key]
             with page.plot(f"{lot.batch}: {chart.name}", height=2.8) as ax:
@@ -51,7 +51,7 @@ def _add_shifts(page: Page, lot: Qualification) -> None:
     rows = [
         [
             _sentence(shift.name),
-            "moved" if shift.moved else "drifts" if shift.drifting else "–",
+            "moved" if shift.moved else "drifts" if shift.drifting else "within limits",
             *(shift.change_text, shift.limit_text, shift.reference_text, shift.lot_text),
         ]
         for shift in lot.shifts
@@ -65,12 +65,11 @@ def _add_shifts(page: Page, lot: Qualification) -> None:
 
 
 def add_advice(page: Page, advice: Advice) -> None:
-    page.section("Process window", f"For {advice.subject}. {advice.headline}")
-    profiles = ("a sample of " if advice.sampled else "") + counted(advice.profiles, "profile")
-    caption = (
-        f"Where {advice.target.text} is reached, by the contact curves of {profiles}. "
-        "Dashed lines are the machine's limits."
+    page.section(
+        "Process window", f"For {advice.subject}, under {advice.process}. {advice.headline}"
     )
+    profiles = ("a sample of " if advice.sampled else "") + counted(advice.profiles, "profile")
+    caption = f"Settings that give {advice.target.text}, by the contact curves of {profiles}."
     with page.plot("Speed, heat and pressure", caption) as ax:
         plot_process_window(ax, advice)
     trials = {"At this setting": advice.confirmed, "10 % faster": advice.faster}

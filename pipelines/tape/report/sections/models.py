@@ -25,6 +25,12 @@ _SPLITS = {
     "by_scan": "Tested on scans that it had not seen.",
     "random": "Tested on a random split, which flatters: lines of one scan fall on both sides.",
 }
+_CONFUSIONS = {
+    "by_scan": ("Unseen scans", _SPLITS["by_scan"]),
+    "random": ("Random split", _SPLITS["random"]),
+    "clusters": ("k-means", "Fitted without the labels. Clusters are ordered to match the tapes."),
+    "clusters_held_out": ("k-means, held out", "The same for profiles left out of its fit."),
+}
 
 
 def score_tiles(trained: Trained) -> list[Tile]:
@@ -63,7 +69,8 @@ def add_models(page: Page, trained: Trained) -> None:
             basis += f" Added since: {listed(results.newer_batches)}."
         rows = [(row.task, row.result, row.tested_on) for row in results.score_rows()]
         title, caption = f"The {_MODELS[results.recipe]}", " ".join([basis, *results.notes])
-        page.table(["Task", "Result", "Tested on"], rows, title, caption)
+        folded = results.recipe != next(iter(trained))
+        page.table(["Task", "Result", "Tested on"], rows, title, caption, folded=folded)
     if "paper" not in trained:
         page.text("`tapelake train --recipe paper` adds pixel importances and Code2Vect.")
     if any(key.startswith("confusion") for results in trained.values() for key in results.tables):
@@ -74,33 +81,30 @@ def add_models(page: Page, trained: Trained) -> None:
 
 def _add_tapes(page: Page, trained: Trained) -> None:
     page.section("Which tape", "Confusion matrices give percentages of each true tape's profiles.")
-    for results in trained.values():
-        model, tables = _MODELS[results.recipe], results.tables
-        # The paper reports a random split, so its model shows both.
-        splits = [split for split in _SPLITS if f"confusion_{split}" in tables]
-        for split in splits if results.recipe == "paper" else splits[:1]:
-            with page.plot(f"Confusion of the {model}", _SPLITS[split], height=4.3) as ax:
-                plots.plot_confusion(ax, tables[f"confusion_{split}"], results.tapes)
-    last = list(trained.values())[-1]
-    clusterings = {
-        "confusion_clusters": "Fitted to all profiles, without their labels.",
-        "confusion_clusters_held_out": "For profiles that were held out at random.",
-    }
-    for key, caption in clusterings.items():
-        if key in last.tables:
-            caption += " Clusters are ordered to match the tapes."
-            with page.plot(f"k-means of the {_MODELS[last.recipe]}", caption, height=4.3) as ax:
-                plots.plot_confusion(ax, last.tables[key], last.tapes, clusters=True)
-    if "importances_tape" in last.tables:
+    first, *others = trained.values()
+    _add_class_table(page, first, folded=len(first.tapes) > plots.MOST_WITH_NUMBERS)
+    for key, (title, caption) in _CONFUSIONS.items():
+        for results in trained.values():
+            tables = results.tables
+            # A random split is shown where the paper has one, or where there is no better.
+            flatters = key == "random" and "confusion_by_scan" in tables
+            if f"confusion_{key}" not in tables or (flatters and results.recipe != "paper"):
+                continue
+            with page.plot(f"{title}: {_MODELS[results.recipe]}", caption, height=4.3) as ax:
+                matrix, clusters = tables[f"confusion_{key}"], key.startswith("clusters")
+                plots.plot_confusion(ax, matrix, results.tapes, clusters=clusters)
+    if "paper" in trained and "importances_tape" in trained["paper"].tables:
         caption = "What the paper's forest looks at to name the tape."
-        with page.plot("Pixel importances", caption, height=4.3) as ax:
-            plots.plot_importances(ax, last, "tape")
-    for index, results in enumerate(trained.values()):
-        for split in [split for split in _SPLITS if f"confusion_{split}" in results.tables][:1]:
-            _add_class_table(page, results, split, folded=index > 0 or len(results.tapes) > 40)
+        with page.plot("Pixel importances for the tape", caption, height=4.3) as ax:
+            plots.plot_importances(ax, trained["paper"], "tape")
+    for results in others:
+        _add_class_table(page, results, folded=True)
 
 
-def _add_class_table(page: Page, results: TrainingResults, split: str, folded: bool) -> None:
+def _add_class_table(page: Page, results: TrainingResults, folded: bool) -> None:
+    split = next((split for split in _SPLITS if f"confusion_{split}" in results.tables), None)
+    if split is None:
+        return
     table = results.class_table(split)
     scores = np.column_stack([table["precision"], table["recall"], table["f1"]])
     support = np.asarray(table["support"])
@@ -113,7 +117,7 @@ def _add_class_table(page: Page, results: TrainingResults, split: str, folded: b
         rows.append(row(name, np.average(np.nan_to_num(scores), 0, weights), support.sum()))
     headers = ["Tape", "Precision", "Recall", "F1", "Profiles"]
     title = f"Classification by the {_MODELS[results.recipe]}"
-    page.table(headers, rows, title, _SPLITS[split], folded=folded)
+    page.table(headers, rows, title, _SPLITS[split], folded=folded, beside=not folded)
 
 
 def _add_dic(page: Page, trained: Trained) -> None:
@@ -143,5 +147,5 @@ def _add_dic(page: Page, trained: Trained) -> None:
         with page.plot("Code2Vect's predictions", _SPLITS["random"]) as ax:
             plots.plot_predictions(ax, {"Trained on": pairs[:, ~held], "Held out": pairs[:, held]})
     if "importances_dic" in paper.tables:
-        with page.plot("Pixel importances", "What the paper's forest looks at for DIC.") as ax:
+        with page.plot("Pixel importances for DIC", "What the paper's forest looks at.") as ax:
             plots.plot_importances(ax, paper, "dic")

@@ -18,6 +18,7 @@ from pipelines.tape.topology.grid import LAKE_GRID, ImageGrid
 from pipelines.tape.topology.images import persistence_images
 
 MOST_ROWS = 300
+FINEST_DRAWN = 9
 
 
 def add_surfaces(page: Page, survey: Survey, examples: Mapping[str, Example]) -> None:
@@ -78,9 +79,14 @@ def _texts(values: Iterable[float], form: str = "") -> list[str]:
 
 def add_topology(page: Page, example: Example, origin: str) -> None:
     page.section("Hierarchy and topology", f"How one profile is described: {origin}.")
-    caption = "Each level halves the rectangles of the one before."
-    with page.plot("Haar levels", caption, height=4.2, wide=True) as ax:
-        plots.plot_haar_levels(ax, example.height, example.spacing)
+    finest = min(len(example.height).bit_length() - 1, FINEST_DRAWN)
+    halves = {
+        "Coarse Haar levels": (range(finest // 2 + 1), "Each level halves the rectangles above."),
+        "Fine Haar levels": (range(finest // 2 + 1, finest + 1), "The profile itself is grey."),
+    }
+    for title, (levels, caption) in halves.items():
+        with page.plot(title, caption) as ax:
+            plots.plot_haar_levels(ax, example.height, example.spacing, levels)
     diagrams = persistence_diagrams(example.height[None])
     caption = "A point for each valley: its floor, and the summit over which it joins a deeper one."
     with page.plot("Persistence diagram", caption, height=3.0) as ax:
