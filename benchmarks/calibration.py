@@ -17,7 +17,7 @@ from lakehouse import Lake
 from pipelines.tape.consolidation.simulation import consolidate
 from pipelines.tape.decisions.calibration.calibrating import USUAL_FIT, calibrate
 from pipelines.tape.decisions.calibration.measurements import Measurement
-from pipelines.tape.ingest.adding import ingest
+from pipelines.tape.ingest.adding import ingest_scans
 from pipelines.tape.ingest.scan import Scan
 from pipelines.tape.surface.preparation import prepare
 from pipelines.tape.synthetic import generate_lot, tape_designs
@@ -42,7 +42,7 @@ def main():
         lake, profiles = Lake.open(folder, create=True), {}
         for design in tape_designs(4, seed=1):
             heights = np.concatenate([s.heights for s in generate_lot(design, seed=0, lines=5)])
-            ingest(lake, Scan(design.name, heights, 3.5), tape=design.name)
+            ingest_scans(lake, Scan(design.name, heights, 3.5), tape=design.name)
             profiles[design.name] = prepare(heights, 3.5).height
         for _ in range(arguments.truths):
             truth = draw_constants(random, arguments.length)

@@ -26,7 +26,7 @@ from benchmarks.timing import SHARED_DATA, best_seconds
 from catalog.process import load_process
 from lakehouse import Lake
 from pipelines.tape import PersistenceImage, Scan, load_model, predict_lake, read_scans, train
-from pipelines.tape.ingest.adding import ingest
+from pipelines.tape.ingest.adding import ingest_scans
 from pipelines.tape.learning.features import texture_features
 from pipelines.tape.learning.identifier import Identifier
 from pipelines.tape.learning.kernels.texture import mark_signals
@@ -55,7 +55,7 @@ class DataSet:
     lake: Lake
 
     def __post_init__(self):
-        ingest(self.lake, self.scans)
+        ingest_scans(self.lake, self.scans)
         samples = min(scan.heights.shape[1] for scan in self.scans)
         self.spacing = self.scans[0].spacing
         self.raw = np.concatenate([scan.heights[:, :samples] for scan in self.scans])
@@ -210,7 +210,7 @@ def print_memory(folder, profiles):
         for seed in range(profiles // 4000)
         for design in tape_designs()
     )
-    ingest(lake, as_scans(scan for lot in lots for scan in lot))
+    ingest_scans(lake, as_scans(scan for lot in lots for scan in lot))
     # The reference's squeeze in a twentieth of its steps: the simulation is not what is measured.
     quick = {"contact_length_mm": 0.5, "pressure_mpa": 16, "solver": {"steps": 10}}
     process = load_process().changed(name="quick", snapshots={"at": []}, **quick)

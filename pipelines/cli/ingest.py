@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from lakehouse.errors import InputError
 from lakehouse.wording import counted, listed
 from pipelines.cli.reading_options import PathsArgument, with_reading_options
 from pipelines.cli.terminal import (
     JsonOption,
     LakeArgument,
+    key_values,
     note,
     print_json,
     print_table,
@@ -103,19 +103,20 @@ def ingest(
 ) -> None:
     """Add scans to a lake, all of them or none. Creates the lake if need be."""
     from lakehouse import Lake
-    from pipelines.tape.ingest import adding
+    from pipelines.tape.ingest.adding import ingest_scans
 
     usual = {"lot": lot, "supplier": supplier, "spool": spool, "side": side}
     usual |= {"instrument": instrument, "date": date}
     with progress_bar("Reading") as progress:
-        result = adding.ingest(
+        result = ingest_scans(
             Lake.open(lake, create=True),
             paths,
             reading,
             tape=tape,
             tape_from_folder=tape_from_folder,
             folder_labels=folder_labels.replace(",", "/").split("/") if folder_labels else (),
-            labels={name: value for name, value in usual.items() if value} | label_pairs(label or []),
+            labels={name: value for name, value in usual.items() if value}
+            | dict(key_values(label)),
             label_table=labels,
             batch=batch,
             replace=replace,
@@ -139,13 +140,6 @@ def ingest(
         files = counted(len(result.already_there), "file")
         print(f"Already in the lake: {files} ({listed(result.already_there, 3)}).")
     _print_notes(result.notes)
-
-
-def label_pairs(given: Sequence[str]) -> dict[str, str]:
-    for pair in given:
-        if "=" not in pair:
-            raise InputError(f"--label {pair} has no value. Write it as NAME=VALUE.")
-    return dict(pair.split("=", 1) for pair in given)
 
 
 def _print_notes(notes: Mapping[str, Sequence[str]]) -> None:

@@ -15,7 +15,7 @@ from pipelines.common.page.document import check_target
 from pipelines.tape.decisions.advice.advising import advise
 from pipelines.tape.decisions.advice.results import Advice
 from pipelines.tape.decisions.lots.qualify import Qualification, qualify
-from pipelines.tape.ingest.adding import ingest
+from pipelines.tape.ingest.adding import ingest_scans
 from pipelines.tape.ingest.scan import Scan
 from pipelines.tape.learning.results import (
     RECIPES,
@@ -98,4 +98,4 @@ def _add(lake: Lake, batch: str, scans: Iterable[SyntheticScan]) -> None:
             )
             for number, scan in enumerate(scans, start=1)
         ]
-        ingest(lake, labelled, batch=batch)
+        ingest_scans(lake, labelled, batch=batch)

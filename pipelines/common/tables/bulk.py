@@ -1,28 +1,21 @@
-"""Blocks of regular text into numbers, at the speed of Arrow's parser."""
+"""Blocks of regular text into numbers, in compiled parsers."""
 
 from __future__ import annotations
 
 import re
+import struct
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
-from pyarrow import csv
+import orjson
 
-from pipelines.common.tables.cells import MISSING_MARKS
 from pipelines.common.tables.splitting import SPACES, UNSPLIT
 
-_MISSING = sorted(
-    {
-        space + spelling
-        for mark in (*MISSING_MARKS, "-", "--", "---", "*", "***", "?")
-        for spelling in (mark, mark.upper(), mark.title(), mark.replace("nan", "NaN"))
-        for space in ("", " ")
-    }
-)
-_BLOCK_BYTES = 2**27
+NUMERALS = b"0123456789.+-eE"
+_SMALL = 2**17
+"""Up to so many bytes, calling Arrow takes longer than parsing does, let alone importing it."""
 
 
 def parse_block(
@@ -30,92 +23,68 @@ def parse_block(
 ) -> np.ndarray | None:
     """Some of `width` columns as (rows, columns). None if the text needs a closer look."""
     data = text.encode()
-    try:
-        values = _as_one_column(data, separator, decimal, width)
-        if values is not None:
-            return values if len(columns) == width else values[:, columns]
-    except pa.ArrowInvalid:
-        pass
-    try:
-        return None if separator == SPACES else _as_columns(data, separator, decimal, columns)
-    except (pa.ArrowInvalid, pa.ArrowKeyError):
+    if (decimal == "," and b"." in data and len(columns) == width) or not data.strip():
         return None
-
-
-def _as_one_column(data: bytes, separator: str, decimal: str, width: int) -> np.ndarray | None:
-    """Puts each cell on a line of its own: Arrow pays for each column, and matrices are wide."""
+    values = None
     if separator == SPACES:
-        if not _has_spaced_width(data, width):
-            return None
-        cells = width
-    else:
-        cells = _cells_per_line(data, separator)
-        if cells is None:
-            data = _without_empty_rows(data, separator)
-            cells = _cells_per_line(data, separator)
-        if cells is None or cells < width:
-            return None
-    lines = data.translate(_line_breaks(separator))
-    table = csv.read_csv(
-        pa.py_buffer(lines), *_one_column_options(decimal, separator in (SPACES, UNSPLIT))
-    )
-    values = _to_numpy(table.column(0))
-    if len(values) % cells:
+        if len(columns) == width and _has_spaced_width(data, width):
+            values = _parse_cells(data.strip(), separator, decimal)
+        return None if values is None or values.size % width else values.reshape(-1, width)
+    if len(columns) == width and (separator != "," or decimal == "."):
+        values = _parse_rows(data, separator, decimal, width)
+    if values is None:
+        from pipelines.common.tables.arrow import parse_columns
+
+        return parse_columns(_without_empty_rows(data, separator), separator, decimal, columns)
+    return values
+
+
+def cells_per_line(data: bytes, separator: str, filling: bytes | None = None) -> int | None:
+    """If all lines have equally many cells, made of `filling` alone if that is given."""
+    skeleton = data.translate(None, filling or _all_but(separator))
+    line = skeleton[: skeleton.find(b"\n") + 1]
+    is_regular = line and not line[:-1].strip(separator.encode())
+    return len(line) if is_regular and skeleton == line * (len(skeleton) // len(line)) else None
+
+
+def _parse_rows(data: bytes, separator: str, decimal: str, width: int) -> np.ndarray | None:
+    """As one long list of cells: parsers of tables pay for each column, and matrices are wide."""
+    cells = cells_per_line(data, separator)
+    if cells is None or separator == UNSPLIT:
+        data = _without_empty_rows(data, separator)
+        cells = cells_per_line(data, separator)
+    if cells is None or cells < width or (cells > width and b'"' in data):
+        return None
+    values = _parse_cells(data[:-1], separator, decimal)
+    if values is None or values.size % cells:
         return None
     values = values.reshape(-1, cells)
     if cells > width and not np.isnan(values[:, width:]).all():
         return None
-    if separator != SPACES and table.column(0).null_count and np.isnan(values).all(axis=1).any():
+    if np.isnan(values[:, 0].sum()) and np.isnan(values).all(axis=1).any():
         # A row of bare separators is no row, though a row of marks is a row of gaps.
         filled = _without_empty_rows(data, separator)
         if len(filled) < len(data):
-            return _as_one_column(filled, separator, decimal, width)
+            return _parse_rows(filled, separator, decimal, width)
     return values[:, :width]
 
 
-def _as_columns(
-    data: bytes, separator: str, decimal: str, columns: Sequence[int]
-) -> np.ndarray | None:
-    """For rows with text in other columns, or with a separator inside quotes."""
-    if re.search(rb"(?m)^\W?[#%/]", data):
-        return None
-    names = [f"f{column}" for column in columns]
-    table = csv.read_csv(
-        pa.py_buffer(_without_empty_rows(data, separator)),
-        csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, autogenerate_column_names=True),
-        csv.ParseOptions(delimiter=separator),
-        csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.float64()),
-            null_values=_MISSING,
-            decimal_point=decimal,
-        ),
-    )
-    # Cells past the last column that is wanted or named would be dropped unseen.
-    if any(pa.types.is_floating(kind) or pa.types.is_integer(kind)
-           for kind in table.schema.types[max(columns) + 1 :]):  # fmt: skip
-        return None
-    if max(columns) >= table.num_columns:
-        return None
-    return np.column_stack([_to_numpy(table.column(name)) for name in names])
+def _parse_cells(data: bytes, separator: str, decimal: str) -> np.ndarray | None:
+    if separator != "," and b"," in data:
+        if decimal != ",":
+            return None
+        data = data.replace(b",", b".")
+    is_spaced = separator == SPACES
+    if not is_spaced:
+        data = data.replace(separator.encode(), b",").replace(b"\n", b",")
+    if len(data) < _SMALL and not data.translate(None, NUMERALS + b", \t\n"):
+        # Most numbers are also JSON's.
+        with suppress(orjson.JSONDecodeError):
+            numbers = orjson.loads(b"[%b]" % (b",".join(data.split()) if is_spaced else data))
+            return np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers))
+    from pipelines.common.tables.arrow import parse_list
 
-
-def _to_numpy(column: Any) -> np.ndarray:
-    """Straight from the buffers, since Arrow's own conversion imports pandas."""
-    parts = [np.empty(0)]
-    for chunk in column.chunks:
-        validity, data = chunk.buffers()
-        values = np.frombuffer(data, np.float64, len(chunk)) if len(chunk) else parts[0]
-        if chunk.null_count:
-            valid = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")
-            values = np.where(valid[: len(chunk)], values, np.nan)
-        parts.append(values)
-    return np.concatenate(parts)
-
-
-def _cells_per_line(data: bytes, separator: str) -> int | None:
-    skeleton = data.translate(None, _all_but(separator))
-    cells = skeleton.find(b"\n") + 1
-    return cells if cells and skeleton == skeleton[:cells] * (len(skeleton) // cells) else None
+    return parse_list(data.replace(b'"', b""), is_spaced)
 
 
 def _has_spaced_width(data: bytes, width: int) -> bool:
@@ -128,27 +97,10 @@ def _has_spaced_width(data: bytes, width: int) -> bool:
 
 
 def _without_empty_rows(data: bytes, separator: str) -> bytes:
-    filler = " " if separator == UNSPLIT else re.escape(separator) + ' "'
+    filler = re.escape(separator) + ' "'
     return re.sub(rf"\n[{filler}\t]*(?=\n)".encode(), b"", b"\n" + data)[1:]
 
 
 @cache
 def _all_but(separator: str) -> bytes:
     return bytes(set(range(256)) - {ord(separator), ord("\n")})
-
-
-@cache
-def _line_breaks(separator: str) -> bytes:
-    breaks = b" \t" if separator == SPACES else separator.encode()
-    return bytes.maketrans(breaks, b"\n" * len(breaks))
-
-
-@cache
-def _one_column_options(decimal: str, skip_empty: bool) -> tuple[Any, Any, Any]:
-    return (
-        csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, column_names=["cell"]),
-        csv.ParseOptions(delimiter=UNSPLIT, ignore_empty_lines=skip_empty),
-        csv.ConvertOptions(
-            column_types={"cell": pa.float64()}, null_values=_MISSING, decimal_point=decimal
-        ),
-    )

@@ -71,7 +71,7 @@ def find_layout(
         if best is not None and named[best]:
             return _below_header(best, shape, count, header_at)
     if shape.has_numbers and (first := _first_numbers(positions, row_at, shape)) is not None:
-        layout = _above_numbers(first, shape, row_at, header_at)
+        layout = above_numbers(first, shape, row_at, header_at)
         # Among rows that begin with text, a row with a word for a number looks like a header.
         rows_above = any(filled_width(row_at(at)) >= shape.width for at in range(layout.top))
         doubtful = rows_above if layout.headers else 2 * len(shape.words) >= shape.width
@@ -171,7 +171,7 @@ def _is_spoilt(row: Row, shape: Shape) -> bool:
     return is_number(cells[0]) or all(_SPOILT_NUMBER.search(word) for word in words)
 
 
-def _above_numbers(
+def above_numbers(
     start: int, shape: Shape, row_at: Callable[[int], Row], header_at: Callable[[int, int], Row]
 ) -> Layout:
     """Climbs from a row of data, over rows with gaps or faults, to the header if there is one."""

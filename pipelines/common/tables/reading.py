@@ -14,6 +14,7 @@ from lakehouse.errors import InputError
 from pipelines.common.tables.cells import Row, as_text
 from pipelines.common.tables.headers import split_header
 from pipelines.common.tables.layout import Layout, Shape, find_layout, is_footer
+from pipelines.common.tables.regular import regular_layout
 from pipelines.common.tables.splitting import (
     SPACES,
     filled_width,
@@ -84,20 +85,11 @@ def text_table(
     path: Path, head: bytes, encoding: str, expect: Collection[str] = (), decimal: str | None = None
 ) -> Table:
     first = join_broken_cells(next(text_blocks(path, head, encoding)))
-    lines = first.split("\n")[:-1]
-    separator = find_separator(lines)
-    row_at = cache(lambda at: split(lines[at], separator) if at < len(lines) else [])
-    layout = find_layout(
-        len(lines), row_at, lambda at, width: split_header(lines[at], separator, width), expect
-    )
-    if layout is None:
-        raise _empty(path)
-    if not layout.headers and layout.shape.width > _FEW_COLUMNS:
-        layout = _fitting_ragged_rows(layout, lines, separator)
-    start = sum(map(len, lines[: layout.start])) + layout.start
+    separator, layout = (None if expect else regular_layout(first)) or _layout(path, first, expect)
+    *lines, body = first.split("\n", layout.start)
 
     def blocks() -> Iterator[str]:
-        block = first[start:]
+        block = body
         if len(head) == BLOCK_SIZE:
             for following in islice(text_blocks(path, head, encoding), 1, None):
                 yield block
@@ -142,6 +134,20 @@ def _sheet_table(
     above = ("\t".join(map(as_text, row)).strip() for row in rows[: layout.top])
     name = f"{path}, sheet {sheet}"
     return Table(name, sheet, list(filter(None, above)), layout, lambda: [body], "", decimal)
+
+
+def _layout(path: Path, text: str, expect: Collection[str]) -> tuple[str, Layout]:
+    lines = text.split("\n")[:-1]
+    separator = find_separator(lines)
+    row_at = cache(lambda at: split(lines[at], separator) if at < len(lines) else [])
+    layout = find_layout(
+        len(lines), row_at, lambda at, width: split_header(lines[at], separator, width), expect
+    )
+    if layout is None:
+        raise _empty(path)
+    if not layout.headers and layout.shape.width > _FEW_COLUMNS:
+        layout = _fitting_ragged_rows(layout, lines, separator)
+    return separator, layout
 
 
 def _fitting_ragged_rows(layout: Layout, lines: list[str], separator: str) -> Layout:

@@ -7,10 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from typing import cast
 
 import numpy as np
 
 from lakehouse.errors import InputError
+from pipelines.common.tables.bulk import parse_block
 from pipelines.common.tables.cells import CellError, Row, as_text, decimal_marks, to_numbers
 from pipelines.common.tables.dates import DateOrder, to_dates
 from pipelines.common.tables.headers import name_and_unit, name_key
@@ -108,20 +110,15 @@ class Table:
 
     def number_blocks(self, columns: Sequence[int]) -> Iterator[np.ndarray]:
         """Ascending columns as (rows, columns), a few megabytes at a time. The fast way."""
-        from pipelines.common.tables.bulk import parse_block
-
-        line = self.layout.start + 1
-        for block in self.blocks():
+        for line, block in self._numbered_blocks():
             values = None
             if isinstance(block, str) and self.separator.isascii():
-                values = parse_block(
-                    block, self.separator, self._decimal or ".", self.width, columns
-                )
+                decimal = self._decimal or "."
+                values = parse_block(block, self.separator, decimal, self.width, columns)
             if values is None:
                 rows = list(self._split(block, line))
                 values = np.column_stack([self._numbers(rows, column) for column in columns])
             yield values
-            line += block.count("\n") if isinstance(block, str) else len(block)
 
     def where(self, row: int, column: Column | None = None) -> str:
         """The start of a message about a row, such as "cases.csv, line 12, column Date"."""
@@ -145,10 +142,16 @@ class Table:
         return list(self._each_row())
 
     def _each_row(self) -> Iterator[tuple[int, Row]]:
-        line = self.layout.start + 1
-        for block in self.blocks():
+        for line, block in self._numbered_blocks():
             yield from self._split(block, line)
-            line += block.count("\n") if isinstance(block, str) else len(block)
+
+    def _numbered_blocks(self) -> Iterator[tuple[int, Block]]:
+        """Each block with the number of its first line."""
+        line, before = self.layout.start + 1, cast(Block, "")
+        for block in self.blocks():
+            line += before.count("\n") if isinstance(before, str) else len(before)
+            yield line, block
+            before = block
 
     def _split(self, block: Block, first_line: int) -> Iterator[tuple[int, Row]]:
         """Each row of data, with the number of its line."""

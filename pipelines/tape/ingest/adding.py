@@ -42,7 +42,7 @@ class Ingested:
     """What was decided while reading, and for which files."""
 
 
-def ingest(
+def ingest_scans(
     lake: Lake,
     scans: Any,
     options: ReadingOptions | None = None,
@@ -100,10 +100,6 @@ def ingest(
     return result
 
 
-ingest_scans = ingest
-"""Its name in `pipelines.tape`, where `ingest` is this package."""
-
-
 @dataclass(frozen=True)
 class _Known:
     name: str
@@ -137,7 +133,8 @@ class _Intake:
         faults, count = self.result.bad, 0
         for count, given in enumerate(inputs, 1):
             try:
-                source = self._source(Input(given, self.options, name))
+                is_open = isinstance(given, Input)
+                source = self._source(given if is_open else Input(given, self.options, name))
             except InputError as error:
                 faults.append(str(error))
             else:

@@ -26,10 +26,15 @@ class Found:
     """Documents and pictures within the folders."""
 
 
-def find_files(paths: Iterable[str | os.PathLike[str]], exclude: Collection[Path] = ()) -> Found:
+def find_files(
+    paths: Iterable[str | os.PathLike[str]],
+    exclude: Collection[Path] = (),
+    faults: list[str] | None = None,
+) -> Found:
     """Files as they are named, and those in folders at any depth, in natural order.
 
     A path that does not exist is kept, so that reading it reports it among the other faults.
+    With `faults`, a folder that cannot be read is listed there, and an empty one is no fault.
     """
     found = Found()
     for path in map(Path, paths):
@@ -37,9 +42,9 @@ def find_files(paths: Iterable[str | os.PathLike[str]], exclude: Collection[Path
             found.files.append(path)
             continue
         before, excluded = len(found.files), set(map(os.path.realpath, exclude))
-        for file in _walk(path, os.path.realpath(path), excluded):
+        for file in _walk(path, os.path.realpath(path), excluded, faults):
             (found.passed_over if _NOT_SCANS.search(file.name) else found.files).append(file)
-        if len(found.files) == before:
+        if len(found.files) == before and faults is None:
             raise InputError(f"{path}: the folder holds no scans. Check the path.")
     return found
 
@@ -48,20 +53,24 @@ def is_zarr(path: Path) -> bool:
     return any((path / mark).is_file() for mark in _ZARR_MARKS)
 
 
-def _walk(folder: Path, real: str, seen: set[str]) -> Iterator[Path]:
+def _walk(folder: Path, real: str, seen: set[str], faults: list[str] | None) -> Iterator[Path]:
     """`seen` holds real paths to leave out, and grows so that linked folders are read once."""
     seen.add(real)
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: _natural(entry.name))
     except OSError as error:
-        raise InputError(f"{folder}: cannot be read ({error.strerror}).") from error
+        fault = f"{folder}: cannot be read ({error.strerror})."
+        if faults is None:
+            raise InputError(fault) from error
+        faults.append(fault)
+        return
     for entry in entries:
         target = os.path.realpath(entry) if entry.is_symlink() else real + os.sep + entry.name
         if entry.name.startswith((".", "~$", "__MACOSX")) or target in seen:
             continue
         path = folder / entry.name
         if entry.is_dir() and not is_zarr(path):
-            yield from _walk(path, target, seen)
+            yield from _walk(path, target, seen, faults)
         else:
             yield path
 

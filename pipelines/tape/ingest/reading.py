@@ -133,7 +133,7 @@ def list_inputs(given: Any, exclude: Sequence[Path] = ()) -> tuple[Iterable[Any]
     A generator stays one, so that its arrays need not all be in memory.
     """
     if (
-        isinstance(given, str | os.PathLike | Scan)
+        isinstance(given, str | os.PathLike | Scan | Input)
         or hasattr(given, "shape")
         or hasattr(given, "dims")
     ):

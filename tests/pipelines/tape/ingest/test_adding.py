@@ -9,7 +9,7 @@ import pytest
 
 from lakehouse import Lake
 from lakehouse.errors import InputError
-from pipelines.tape.ingest.adding import ingest
+from pipelines.tape.ingest.adding import ingest_scans
 from pipelines.tape.ingest.labels import labels_from_table
 from pipelines.tape.ingest.reading import read_scans
 from pipelines.tape.ingest.scan import Scan
@@ -49,7 +49,7 @@ def scans(tmp_path):
 def test_a_folder_is_read_in_natural_order_without_its_clutter(lake, scans):
     for name in ("README.md", "photo.png", ".DS_Store", "~$open.xlsx", "Thumbs.db"):
         (scans / name).write_text("no scan")
-    result = ingest(lake, scans, folder_labels=["tape", "lot"], labels={"Date": "15.3.2024"})
+    result = ingest_scans(lake, scans, folder_labels=["tape", "lot"], labels={"Date": "15.3.2024"})
     stored = lake.read("scans")
     np.testing.assert_array_equal(stored.height, [heights(seed) for seed in range(3)])
     assert stored.tape.values.tolist() == ["A", "A", "B"]
@@ -59,16 +59,16 @@ def test_a_folder_is_read_in_natural_order_without_its_clutter(lake, scans):
 
 def test_a_lake_inside_the_folder_is_not_read(scans):
     lake = Lake.open(scans / "lake", create=True)
-    ingest(lake, scans)
-    assert len(ingest(lake, scans).already_there) == 3
+    ingest_scans(lake, scans)
+    assert len(ingest_scans(lake, scans).already_there) == 3
 
 
 def test_a_batch_and_single_files_give_the_same(lake, scans, tmp_path):
     write(scans / "long.csv", 7, spacing=1, count=80)
-    ingest(lake, scans)
+    ingest_scans(lake, scans)
     singly = Lake.open(tmp_path / "singly", create=True)
     for path in sorted(scans.rglob("*.csv"), reverse=True):
-        ingest(singly, path)
+        ingest_scans(singly, path)
     together = lake.read("scans")
     apart = singly.read("scans").sel(profile=together.profile.values)
     for name in ("height", "length", "spacing"):
@@ -78,7 +78,7 @@ def test_a_batch_and_single_files_give_the_same(lake, scans, tmp_path):
 def test_one_profile_in_m_mm_and_um_is_one_profile(lake, tmp_path):
     for unit, scale in {"um": 1, "mm": 1e3, "m": 1e6}.items():
         write(tmp_path / "in" / f"{unit}.csv", 0, f"x ({unit}),z ({unit})", scale=scale)
-    result = ingest(lake, tmp_path / "in")
+    result = ingest_scans(lake, tmp_path / "in")
     stored = lake.read("scans")
     np.testing.assert_allclose(stored.height, [heights(0)] * 3, rtol=1e-14)
     assert stored.spacing.values.tolist() == [3.5] * 3
@@ -86,10 +86,10 @@ def test_one_profile_in_m_mm_and_um_is_one_profile(lake, tmp_path):
 
 
 def test_finer_data_and_a_longer_label_change_nothing_that_is_there(lake, scans, tmp_path):
-    ingest(lake, scans, tape="A", batch="old")
+    ingest_scans(lake, scans, tape="A", batch="old")
     before, files = lake.read("scans").compute(), files_in(tmp_path / "lake")
     label = "a much longer name, with µ and 東レ " * 4 + "end"
-    ingest(lake, write(tmp_path / "fine.csv", 9, spacing=1, count=175), tape=label)
+    ingest_scans(lake, write(tmp_path / "fine.csv", 9, spacing=1, count=175), tape=label)
     assert lake.read("scans", batch="old").compute().equals(before)
     assert files.items() <= files_in(tmp_path / "lake").items()
     stored = lake.read("scans")
@@ -97,23 +97,23 @@ def test_finer_data_and_a_longer_label_change_nothing_that_is_there(lake, scans,
 
 
 def test_one_bad_file_stops_all_and_every_one_is_listed(lake, scans, tmp_path):
-    ingest(lake, write(tmp_path / "first.csv", 9))
+    ingest_scans(lake, write(tmp_path / "first.csv", 9))
     files = files_in(tmp_path / "lake")
     write(scans / "A" / "unitless.csv", 4, "x,z")
     write(scans / "point.csv", 5, count=1)
     with pytest.raises(InputError, match=r"(?s)unitless.*no unit.*point.csv.*short.*--skip-bad"):
-        ingest(lake, scans)
+        ingest_scans(lake, scans)
     assert files_in(tmp_path / "lake") == files
-    result = ingest(lake, scans, skip_bad=True)
+    result = ingest_scans(lake, scans, skip_bad=True)
     assert (len(result.added), len(result.bad)) == (3, 2)
 
 
 def test_the_same_file_adds_nothing_and_another_label_is_reported(lake, scans, tmp_path):
-    ingest(lake, scans, tape="A")
-    again = ingest(lake, scans, tape="A", unit="um")
+    ingest_scans(lake, scans, tape="A")
+    again = ingest_scans(lake, scans, tape="A", unit="um")
     assert (again.batch, len(again.already_there), again.warnings) == (None, 3, [])
     copy = shutil.copy(scans / "B" / "lot-2" / "s2.csv", tmp_path / "copy.csv")
-    (warning,) = ingest(lake, copy, tape="B").warnings
+    (warning,) = ingest_scans(lake, copy, tape="B").warnings
     assert "tape B" in warning
     assert "tape A" in warning
     assert lake.version == 1
@@ -121,28 +121,28 @@ def test_the_same_file_adds_nothing_and_another_label_is_reported(lake, scans, t
 
 def test_a_corrected_unit_needs_replace_and_keeps_the_labels(lake, tmp_path):
     path = write(tmp_path / "a.csv", 0, "x (um),z")
-    ingest(lake, path, unit="nm", tape="A", batch="first")
+    ingest_scans(lake, path, unit="nm", tape="A", batch="first")
     with pytest.raises(InputError, match=r"--unit nm.*--replace"):
-        ingest(lake, path, unit="um")
-    assert ingest(lake, path, unit="um", replace=True).replaced == [str(path)]
+        ingest_scans(lake, path, unit="um")
+    assert ingest_scans(lake, path, unit="um", replace=True).replaced == [str(path)]
     stored = lake.read("scans")
     np.testing.assert_array_equal(stored.height, [heights(0)])
     assert (stored.tape.item(), stored.batch.item()) == ("A", "first")
 
 
 def test_a_retracted_file_can_come_back(lake, scans):
-    ingest(lake, scans, tape="A")
+    ingest_scans(lake, scans, tape="A")
     lake.retract(tape="A")
-    assert ingest(lake, scans, tape="B").profiles == 3
+    assert ingest_scans(lake, scans, tape="B").profiles == 3
 
 
 def test_arrays_scans_and_what_a_lake_holds_can_be_added(lake, tmp_path):
-    ingest(lake, heights(0), unit="um", spacing=2, name="first")
-    ingest(lake, (Scan(f"s{n}", heights(n, 30), 1.0, labels={"tape": "A"}) for n in (1, 2)))
+    ingest_scans(lake, heights(0), unit="um", spacing=2, name="first")
+    ingest_scans(lake, (Scan(f"s{n}", heights(n, 30), 1.0, labels={"tape": "A"}) for n in (1, 2)))
     stored = lake.read("scans")
     assert stored.file.values.tolist() == ["first", "s1", "s2"]
     with pytest.raises(InputError, match="--replace"):
-        ingest(lake, heights(0), unit="um", spacing=3)
+        ingest_scans(lake, heights(0), unit="um", spacing=3)
     found = [(scan.spacing, scan.heights.shape) for scan in read_scans(stored)]
     assert found == [(2, (1, 50)), (1, (2, 30))]
 
@@ -151,7 +151,7 @@ def test_a_large_array_streams_through(lake, tmp_path):
     shape = (80_000, 800)
     large = np.broadcast_to(heights(0, 800), shape)
     tracemalloc.start()
-    result = ingest(lake, large, unit="um", spacing=3.5)
+    result = ingest_scans(lake, large, unit="um", spacing=3.5)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert result.profiles == shape[0]
@@ -169,7 +169,7 @@ def test_a_large_array_streams_through(lake, tmp_path):
 )
 def test_a_label_table_names_files_or_folders(lake, scans, rows):
     (scans / "labels.csv").write_text("Incoming tape\n\nFile name;Tape\n" + rows)
-    ingest(lake, scans, labels=scans / "labels.csv", tape="unknown")
+    ingest_scans(lake, scans, labels=scans / "labels.csv", tape="unknown")
     assert [labels["tape"] for labels in labels_in(lake)] == ["T1", "T1", "T2"]
 
 
@@ -195,7 +195,7 @@ def test_labels_are_text_as_written(tmp_path):
 def test_doubtful_label_tables_are_refused(lake, scans, tmp_path, table, message):
     (tmp_path / "labels.csv").write_text(table)
     with pytest.raises(InputError, match=message):
-        ingest(lake, scans, labels=tmp_path / "labels.csv")
+        ingest_scans(lake, scans, labels=tmp_path / "labels.csv")
 
 
 def test_the_commands(tapelake, scans, tmp_path):
