@@ -10,8 +10,7 @@ import typer
 from lakehouse.errors import InputError
 from lakehouse.wording import listed
 from pipelines.cli.goal_options import with_goal_options
-from pipelines.cli.lots import MoreBatches, ToleranceOption
-from pipelines.cli.lots import _tolerances as parse_tolerances
+from pipelines.cli.lots import MoreBatches, ToleranceOption, parse_tolerances
 from pipelines.cli.terminal import (
     JsonOption,
     LakeArgument,

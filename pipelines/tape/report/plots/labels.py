@@ -31,7 +31,7 @@ def name_rows(ax: Axes, names: Iterable[str], step: float = 1.0) -> None:
 
 
 def name_ends(ax: Axes, ends: Mapping[str, tuple[float, str]]) -> None:
-    """Names down the right, each with its colour and a leader to the height at which its curve ends.
+    """Names down the right, each with its colour and a leader to where its curve ends.
 
     It fixes the vertical limits, so call it last.
     """
