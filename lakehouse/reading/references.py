@@ -56,6 +56,12 @@ class BlockRef:
         return self.shard["batch"]
 
     @property
+    def path(self) -> str:
+        """Where in the lake its Zarr group is."""
+        assert self.partition["group"] is not None
+        return self.partition["group"]["path"]
+
+    @property
     def fingerprint(self) -> str:
         left_out = [sorted(self.left_out)] if self.left_out else []
         return fingerprint(self.origin.variant, self.shard["fingerprint"], *left_out)
@@ -157,9 +163,7 @@ class BlockRef:
         return self.origin.spec.variables[name].product or (name,)
 
     def _read_stored(self, name: str, positions: np.ndarray | None = None) -> np.ndarray:
-        assert self.partition["group"] is not None
-        path = self.partition["group"]["path"]
-        return read_array(self.origin.store, path, name, self._layouts[name], positions)
+        return read_array(self.origin.store, self.path, name, self._layouts[name], positions)
 
     def _unflatten(self, name: str) -> np.ndarray:
         spec = self.origin.spec

@@ -79,7 +79,7 @@ def lazy_view(
         for dim, size in ref.sizes().items():
             sizes[dim] = max(size, sizes.get(dim, 0))
 
-    token = fingerprint(origin.store.location, origin.variant, state.version, runs)
+    token = fingerprint(origin.store.location, [(ref.path, sorted(ref.left_out)) for ref in refs])
     data = {}
     for name, variable in spec.variables.items():
         if not spec.is_shared(name) and all(ref.holds(name) for ref in refs):

@@ -39,6 +39,7 @@ class ModelStatus:
     name: str
     number: int
     data_version: int
+    headline: str
     newer_batches: list[str]
 
 
@@ -72,13 +73,19 @@ class Status:
             for dataset in self.datasets
         ]
         models = [
-            [m.name, str(m.number), f"version {m.data_version}", listed(m.newer_batches, 3)]
+            [
+                m.name,
+                str(m.number),
+                f"version {m.data_version}",
+                m.headline,
+                listed(m.newer_batches, 3),
+            ]
             for m in self.models
         ]
         tables = [
             (["batch", "of", "files", "rows", "labels"], batches),
             (["dataset", "made with", "rows", "set aside", "state"], datasets),
-            (["model", "number", "trained on", "newer batches"], models),
+            (["model", "number", "trained on", "score", "newer batches"], models),
         ]
         return [table for table in tables if table[1]]
 
@@ -110,7 +117,8 @@ def describe(location: str, state: State) -> Status:
     for model in {entry["name"]: entry for entry in state["models"].values()}.values():
         seen = (shard for root in model["datasets"] for shard in shards[root].values())
         newer = dict.fromkeys(s["batch"] for s in seen if s["added"] > model["data_version"])
-        models.append(ModelStatus(model["name"], model["number"], model["data_version"], [*newer]))
+        facts = (model["name"], model["number"], model["data_version"])
+        models.append(ModelStatus(*facts, model["facts"].get("headline", ""), list(newer)))
     remarks = {
         f"{subject.capitalize()} of {choice['name']}: {remark}.": None
         for choice in state["choices"].values()

@@ -87,7 +87,7 @@ def _consequence(state: State, table: str, key: str) -> tuple[str, str]:
         return f"model {key}", "Train it again."
     variant = state["variants"][table.removeprefix("partitions/")]
     batch = state[f"shards/{variant['root']}"][key]["batch"]
-    remedy = "Restore it from a backup, or ingest the batch's files again with --replace."
+    remedy = "Restore it from a backup, or retract the batch and ingest its files again."
     if _derived(state, table):
         remedy = "`tapelake run`, with the same choices, rebuilds it."
     return f"{variant['dataset']} of batch {batch}", remedy

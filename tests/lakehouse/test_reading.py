@@ -15,7 +15,7 @@ from tests.lakehouse.toy import SCANS, TIMES, noise, source, stages
 
 def remove_partitions(lake, dataset, **selectors):
     for ref in lake.blocks(dataset, **selectors):
-        shutil.rmtree(Path(lake.location, ref.partition["group"]["path"]))
+        shutil.rmtree(Path(lake.location, ref.path))
 
 
 def test_a_read_touches_no_partition_until_asked(lake):
@@ -41,7 +41,7 @@ def test_ragged_rows_are_stored_flat_and_read_by_row(lake):
     for row, found in zip(2 * noise(2, length=19), peaks.height.values, strict=True):
         np.testing.assert_array_equal(found[~np.isnan(found)], row[row > 0])
     ref = lake.blocks("peaks", batch="first")[0]
-    stored = xr.open_zarr(Path(lake.location, ref.partition["group"]["path"]))
+    stored = xr.open_zarr(Path(lake.location, ref.path))
     assert stored.height.shape == (stored["count"].values.sum(),)
 
 
@@ -53,7 +53,7 @@ def test_a_product_is_multiplied_on_reading(lake):
 
 def test_any_zarr_reader_opens_a_partition(lake):
     ref = lake.blocks("scaled", batch="first")[0]
-    plain = xr.open_zarr(Path(lake.location, ref.partition["group"]["path"]))
+    plain = xr.open_zarr(Path(lake.location, ref.path))
     view = lake.read("scaled", batch="first")
     np.testing.assert_array_equal(plain.value, view.value)
     assert list(plain.profile.values) == list(view.profile.values)

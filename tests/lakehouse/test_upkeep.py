@@ -49,7 +49,7 @@ def test_retracting_needs_a_selector(lake):
 
 
 def chunk_of(lake, dataset, variable, batch="first"):
-    path = lake.blocks(dataset, batch=batch)[0].partition["group"]["path"]
+    path = lake.blocks(dataset, batch=batch)[0].path
     return next(Path(lake.location, path, variable).glob("c.*"))
 
 
@@ -89,7 +89,9 @@ def test_damage_to_measured_data_and_metadata_is_named(lake):
     metadata.write_text(metadata.read_text().replace("float64", "float32"))
     (damage,) = lake.verify().damage
     assert (Path(lake.location, damage.file), damage.fault) == (metadata, "altered")
-    assert "--replace" in damage.remedy
+    assert "retract the batch" in damage.remedy
+    lake.retract(batch="first")
+    assert lake.verify().intact
 
 
 def test_compaction_and_vacuum_change_no_value(location):

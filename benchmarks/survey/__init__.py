@@ -1,0 +1,1 @@
+"""Times every command and public function, on inputs of many shapes."""
