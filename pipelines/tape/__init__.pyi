@@ -3,10 +3,14 @@ from .consolidation.curves import final_dic as final_dic
 from .consolidation.curves import outcomes as outcomes
 from .consolidation.simulation import consolidate as consolidate
 from .decisions.advice.advising import advise as advise
+from .decisions.advice.plots import plot_process_window as plot_process_window
 from .decisions.advice.settings import Limits as Limits
 from .decisions.advice.settings import Target as Target
+from .decisions.calibration.calibrating import calibrate as calibrate
+from .decisions.calibration.measurements import Measurement as Measurement
 from .decisions.lots.drift import drift as drift
 from .decisions.lots.qualify import qualify as qualify
+from .decisions.watching.watching import watch as watch
 from .ingest.adding import ingest_scans as ingest_scans
 from .ingest.options import ReadingOptions as ReadingOptions
 from .ingest.reading import inspect_scans as inspect_scans

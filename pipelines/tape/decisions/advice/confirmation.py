@@ -10,7 +10,9 @@ from pipelines.tape.decisions.advice.estimates import ROUND_OFF, Estimator
 from pipelines.tape.decisions.advice.settings import Point
 from pipelines.tape.decisions.samples import Sample
 
-NEAREST, SUSPECTS = 32, 8
+NEAREST, SUSPECTS = 24, 4
+GLANCE = 4
+"""A glance simulates this many times fewer."""
 NARROWEST_BAND, BAND_WIDTHS = 0.005, 3.0
 HEADROOM = 1.03
 """On degradation, for a profile that was not simulated and degrades more than those that were."""
@@ -36,13 +38,18 @@ class Confirmation:
     converged: bool
 
 
-def confirm(estimator: Estimator, sample: Sample, point: Point) -> Confirmation:
-    """Simulates the profiles near the target, and more while the curves leave any in doubt."""
+def confirm(
+    estimator: Estimator, sample: Sample, point: Point, *, glance: bool = False
+) -> Confirmation:
+    """Simulates the profiles near the target, and more while the curves leave any in doubt.
+
+    A `glance` is enough to correct the curves by, and proves nothing.
+    """
     target, process = estimator.target, estimator.machine.set_to(point)
     estimated = estimator.qualities(point)
     done, qualities = np.zeros(len(sample), bool), estimated.copy()
     degradation, converged = 0.0, True
-    wanted = _first_to_simulate(estimator, sample, estimated)
+    wanted = _first_to_simulate(estimator, sample, estimated, GLANCE if glance else 1)
     while len(wanted):
         found = sample[wanted].simulated(process)
         done[wanted], qualities[wanted] = True, found[f"final_{target.quality}"]
@@ -53,7 +60,7 @@ def confirm(estimator: Estimator, sample: Sample, point: Point) -> Confirmation:
         scatter = float(np.abs(errors - bias).max())
         qualities[~done] = np.clip(estimated[~done] + bias, 0.0, 1.0)
         in_doubt = np.abs(qualities - target.value) < max(BAND_WIDTHS * scatter, NARROWEST_BAND)
-        wanted = np.flatnonzero(in_doubt & ~done)
+        wanted = np.flatnonzero(in_doubt & ~done & (not glance))
 
     achieved = estimator.deciding(qualities)
     is_safe = min(degradation * (1 if done.all() else HEADROOM), 1.0) <= target.max_degradation
@@ -79,9 +86,13 @@ def corrected(estimator: Estimator, point: Point, found: Confirmation) -> Estima
     )
 
 
-def _first_to_simulate(estimator: Estimator, sample: Sample, estimated: np.ndarray) -> np.ndarray:
+def _first_to_simulate(
+    estimator: Estimator, sample: Sample, estimated: np.ndarray, fewer: int
+) -> np.ndarray:
     """The neighbours of the deciding profile, and those in which air stays longest or deepest."""
-    nearest = np.abs(estimated - estimator.deciding(estimated)).argsort(kind="stable")[:NEAREST]
-    slowest = estimated.argsort(kind="stable")[:SUSPECTS]
-    roughest = np.nanstd(sample.height, axis=1).argsort()[-SUSPECTS:]
+    nearest = np.abs(estimated - estimator.deciding(estimated)).argsort(kind="stable")[
+        : NEAREST // fewer
+    ]
+    slowest = estimated.argsort(kind="stable")[: SUSPECTS // fewer]
+    roughest = np.nanstd(sample.height, axis=1).argsort()[-(SUSPECTS // fewer) :]
     return np.unique(np.concatenate([nearest, slowest, roughest]))

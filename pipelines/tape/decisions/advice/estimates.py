@@ -9,7 +9,8 @@ from math import ceil
 
 import numpy as np
 
-from pipelines.tape.consolidation.curves import FlatPass, dic_at, flat_pass, outcomes
+from pipelines.tape.consolidation.curves import bonding_weights, dic_at
+from pipelines.tape.consolidation.flat import FlatPass, flat_pass
 from pipelines.tape.decisions.advice.settings import Machine, Point, Target
 
 CONFIDENCE = 0.95
@@ -39,9 +40,10 @@ class Estimator:
 
     def qualities(self, point: Point) -> np.ndarray:
         """Of each profile, without the offset."""
+        flat = self.flat(point.speed, point.heat)
         if self.target.quality == "bonding":
-            return outcomes(self.curves, self.machine.set_to(point)).bonding[0]
-        return dic_at(self.curves, point.pressure * self.flat(point.speed, point.heat).squeeze)
+            return self.curves @ bonding_weights(flat.under(point.pressure))
+        return dic_at(self.curves, point.pressure * flat.squeeze)
 
     def deciding(self, qualities: np.ndarray) -> float:
         """The quality of the worst profile that has to reach the target."""

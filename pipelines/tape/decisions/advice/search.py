@@ -35,13 +35,13 @@ class Outcome:
 def search(estimator: Estimator, sample: Sample) -> Outcome:
     check = cache(partial(confirm, estimator, sample))
     speeds = estimator.machine.speed.stops()
+    guess = fastest(estimator, speeds)
+    estimator = corrected(estimator, guess, confirm(estimator, sample, guess, glance=True))
     best: Point | None = None
-    tried: set[Point] = set()
     for attempt in range(ROUNDS):
         point = fastest(estimator, speeds)
-        if point in tried or (best and point.speed < CLOSE_ENOUGH * best.speed):
+        if best and point.speed < CLOSE_ENOUGH * best.speed:
             break
-        tried.add(point)
         was_hopeful = estimator.reaches(point) and not estimator.degrades(point.speed, point.heat)
         estimator = corrected(estimator, point, found := check(point))
         if found.meets_target:

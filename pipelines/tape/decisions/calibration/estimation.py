@@ -46,8 +46,9 @@ def estimate(
         return Problem(lambda at: response(at)[trial_of], measured, weights, bounds)
 
     def settle(response: Response, fit: Fit, free: list[int]) -> tuple[Response, Fit]:
+        coupling = response.coupling(fit.at)
         for _ in range(CORRECTIONS):
-            rough, response = response, response.corrected(fit.at)
+            rough, response = response, response.corrected(fit.at, coupling)
             fit = problem(response).fit(fit.at, free)
             if np.abs(response.offsets - rough.offsets).max() < SETTLED:
                 break

@@ -13,7 +13,8 @@ from scipy.interpolate import CubicSpline
 
 from catalog.process import Process
 from lakehouse.cluster import map_tasks
-from pipelines.tape.consolidation.curves import SQUEEZES, dic_at, flat_pass
+from pipelines.tape.consolidation.curves import SQUEEZES, dic_at
+from pipelines.tape.consolidation.flat import flat_pass
 from pipelines.tape.consolidation.geometry import geometry_constants
 from pipelines.tape.decisions.calibration.constants import DEPTH, VISCOSITY, Constant
 from pipelines.tape.decisions.samples import Sample, press, trace
@@ -103,12 +104,16 @@ class Response:
         means = np.array(map_tasks(_mean_curve, [(surface, values) for surface in surfaces]))
         return dic_at(means[owners], self.squeezes / values[VISCOSITY.key])
 
-    def corrected(self, coordinates: np.ndarray) -> Response:
-        """Made to agree, at these constants, with all profiles and with the coupled solver."""
+    def coupling(self, coordinates: np.ndarray) -> np.ndarray:
+        """What the coupled solver adds to the curves' DIC. It hardly changes near a good fit."""
         values = _values(self.constants, coordinates)
         count = np.clip(SIMULATIONS // len(self.trials), FEWEST_SIMULATED, MOST_SIMULATED)
         few = [trial._replace(sample=trial.sample[:count]) for trial in self.trials]
-        exact = self.by_curves(values) + map_tasks(partial(_coupling, values), few)
+        return np.array(map_tasks(partial(_coupling, values), few))
+
+    def corrected(self, coordinates: np.ndarray, coupling: np.ndarray) -> Response:
+        """Made to agree, at these constants, with all profiles and with the coupled solver."""
+        exact = self.by_curves(_values(self.constants, coordinates)) + coupling
         return replace(self, offsets=self.offsets + exact - self(coordinates))
 
 
@@ -128,7 +133,6 @@ def _mean_curve(task: tuple[Trial, dict[str, float]]) -> np.ndarray:
 
 
 def _coupling(values: dict[str, float], trial: Trial) -> float:
-    """What the coupled solver adds to the contact curves' DIC."""
     _, sample, process = trial.given(values)
     by_curves = dic_at(trace(process, sample), flat_pass(process).squeeze)
     return float((press(process, sample)["final_dic"] - by_curves).mean())

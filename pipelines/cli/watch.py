@@ -1,0 +1,91 @@
+"""`tapelake watch`."""
+
+import signal
+from threading import Event, Thread
+from typing import Annotated
+
+import typer
+
+from lakehouse.wording import counted, listed
+from pipelines.cli.reading_options import with_reading_options
+from pipelines.cli.terminal import LakeArgument, key_values, note, print_json
+from pipelines.tape.ingest.options import ReadingOptions
+
+app = typer.Typer()
+
+
+@app.command()
+@with_reading_options
+def watch(
+    lake: LakeArgument,
+    folder: Annotated[str, typer.Argument(metavar="FOLDER", help="Where the instrument writes.")],
+    reading: ReadingOptions,
+    once: Annotated[bool, typer.Option("--once", help="Deal with what is there, and end.")] = False,
+    settle: Annotated[
+        float, typer.Option(metavar="SECONDS", help="How long a finished file has been still.")
+    ] = 5.0,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="PATTERN", help="Such as '*.raw'. Repeatable.")
+    ] = None,
+    batch: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: the folder's name.")
+    ] = None,
+    tape: Annotated[str | None, typer.Option(metavar="NAME", help="A label for all files.")] = None,
+    tape_from_folder: Annotated[
+        bool, typer.Option("--tape-from-folder", help="Each file's folder names its tape.")
+    ] = False,
+    label: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="Another label for all files. Repeatable."),
+    ] = None,
+    process: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|FILE", help="For the score. Default: the model's or lake's."),
+    ] = None,
+    material: Annotated[
+        str | None, typer.Option(metavar="NAME|FILE", help="Default: the process's.")
+    ] = None,
+    run: Annotated[
+        bool, typer.Option("--run", help="Also compute the lake's datasets for new scans.")
+    ] = False,
+    json: Annotated[bool, typer.Option("--json", help="The output is JSON lines anyway.")] = False,
+) -> None:
+    """Ingest and score each file that is finished in a folder, and print a JSON line for it."""
+    stop = Event()
+
+    def finish_and_stop(number: int, _: object) -> None:
+        # The interrupted thread may hold the event's lock.
+        Thread(target=stop.set).start()
+        signal.signal(number, signal.SIG_DFL)
+
+    # Stopping between a line and its receipt would repeat that line at the next start.
+    earlier = {n: signal.signal(n, finish_and_stop) for n in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        from lakehouse import Lake
+        from pipelines.tape.decisions.watching import watching
+
+        if not once:
+            note(f"Watching {folder}. Ctrl+C stops.")
+        waiting = watching.watch(
+            Lake.open(lake, create=True),
+            folder,
+            lambda report: print_json(report.to_json()),
+            once=once,
+            stop=stop,
+            settle=settle,
+            ignore=ignore or (),
+            batch=batch,
+            tape=tape,
+            tape_from_folder=tape_from_folder,
+            labels=dict(key_values(label)),
+            reading=reading,
+            process=process,
+            material=material,
+            run=run,
+        )
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+    if waiting:
+        names = listed(map(str, waiting), most=3)
+        note(f"Left {counted(len(waiting), 'unfinished file')} for the next start: {names}.")

@@ -1,0 +1,1 @@
+"""Takes in and scores the files that an instrument writes to a folder."""

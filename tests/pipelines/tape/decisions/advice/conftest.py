@@ -1,0 +1,8 @@
+import pytest
+
+from tests.pipelines.tape.decisions.tapes import lake_of_tapes
+
+
+@pytest.fixture(scope="session")
+def lake(tmp_path_factory):
+    return lake_of_tapes(tmp_path_factory.mktemp("advice") / "lake")
