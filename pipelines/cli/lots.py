@@ -69,7 +69,7 @@ def qualify(
             batch,
             [*against, *(more or [])],
             tape=tape,
-            tolerance=_tolerances(tolerance or []),
+            tolerance=parse_tolerances(tolerance or []),
             process=process,
             material=material,
             preparation=preparation,
@@ -105,7 +105,7 @@ def drift(
             opened,
             [*against, *(more or [])],
             tape=tape,
-            tolerance=_tolerances(tolerance or []),
+            tolerance=parse_tolerances(tolerance or []),
             preparation=preparation,
             progress=progress,
         )
@@ -125,7 +125,7 @@ def drift(
     return None
 
 
-def _tolerances(texts: list[str]) -> dict[str, float]:
+def parse_tolerances(texts: list[str]) -> dict[str, float]:
     from pipelines.tape.decisions.lots.descriptors import DEFAULT_TOLERANCE, tolerances
 
     shares = {}
@@ -175,3 +175,6 @@ def _write_charts(path: Path, title: str, subtitle: str, found: Any) -> None:
             plot_control_chart(ax, chart)
     page.write(path)
     note(f"Wrote {path}.")
+
+
+_tolerances = parse_tolerances

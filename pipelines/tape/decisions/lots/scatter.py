@@ -10,9 +10,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 # Two-sided chances of a false alarm for one descriptor: together about 3 % for a lot.
-_SHIFT_RISK, _DRIFT_RISK = 0.005, 0.002
-# The assumed scatter between lots counts as much as this many further lots.
-_ASSUMED_LOTS = 3
+_SHIFT_RISK, _DRIFT_RISK = 0.01, 0.001
 
 
 @dataclass(frozen=True)
@@ -31,19 +29,17 @@ class Scatter:
     def of(
         cls, qualified: Sequence[np.ndarray], others: Sequence[np.ndarray], assumed: float
     ) -> Scatter:
-        """From each lot's scans. `assumed` is a standard deviation between lots.
+        """From each lot's scans. `assumed` is the least standard deviation between lots.
 
-        Two or three lots can agree by chance, so the assumed scatter stands in for the lots that
-        are missing. It never lowers the estimate.
+        Without it, a few qualified lots that agree by chance would reject ordinary ones.
         """
         lots = [*qualified, *others]
         freedom = sum(len(lot) - 1 for lot in lots)
         within = sum(len(lot) * lot.var() for lot in lots) / max(freedom, 1)
         means = np.array([lot.mean() for lot in qualified])
         counts = np.array([len(lot) for lot in qualified])
-        spare = len(qualified) - 1
-        seen = max(means.var(ddof=1) - (within / counts).mean(), 0.0) if spare else 0.0
-        between = max(seen, (spare * seen + _ASSUMED_LOTS * assumed**2) / (spare + _ASSUMED_LOTS))
+        seen = means.var(ddof=1) - (within / counts).mean() if len(means) > 1 else 0.0
+        between = max(seen, assumed**2)
         weights = 1 / (between + within / counts)
         weights /= weights.sum()
         return cls(float(weights @ means), within, max(freedom, 1), between, weights, counts)

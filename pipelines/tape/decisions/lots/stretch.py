@@ -21,9 +21,11 @@ _BINS_PER_OCTAVE = 16
 _SMOOTHING_OCTAVES = 0.2
 # Bins between the wavelengths that are compared: closer ones would repeat each other.
 _STRIDE = 4
+# The smoothing still overlaps them: about this many tell as much as one independent one.
+_OVERLAP = 2.5
 _SLIDES = np.arange(-_BINS_PER_OCTAVE, _BINS_PER_OCTAVE + 1)
 # No real change is a pure stretch. This much misfit in log amplitude is expected at any wavelength.
-_MISFIT = 0.1
+_MISFIT = 0.05
 _PROBE = 6
 _LEAST_GAIN = 0.4
 
@@ -99,5 +101,5 @@ def _expected_slides(
         residuals = seen - targets.take(compared - slide, axis=1, mode="clip")
         residuals -= (residuals @ weights / weights.sum())[:, None]
         misfits[:, column] = residuals**2 @ weights
-    likelihood = np.exp((misfits.min(axis=1, keepdims=True) - misfits) / 2)
+    likelihood = np.exp((misfits.min(axis=1, keepdims=True) - misfits) / (2 * _OVERLAP))
     return likelihood @ _SLIDES / likelihood.sum(axis=1)
