@@ -9,7 +9,7 @@ from math import ceil
 
 import numpy as np
 
-from pipelines.tape.consolidation.curves import bonding_weights, dic_at
+from pipelines.tape.consolidation.curves import dic_at, outcomes
 from pipelines.tape.consolidation.flat import FlatPass, flat_pass
 from pipelines.tape.decisions.advice.settings import Machine, Point, Target
 
@@ -40,10 +40,9 @@ class Estimator:
 
     def qualities(self, point: Point) -> np.ndarray:
         """Of each profile, without the offset."""
-        flat = self.flat(point.speed, point.heat)
         if self.target.quality == "bonding":
-            return self.curves @ bonding_weights(flat.under(point.pressure))
-        return dic_at(self.curves, point.pressure * flat.squeeze)
+            return outcomes(self.curves, self.machine.set_to(point)).bonding[0]
+        return dic_at(self.curves, point.pressure * self.flat(point.speed, point.heat).squeeze)
 
     def deciding(self, qualities: np.ndarray) -> float:
         """The quality of the worst profile that has to reach the target."""
