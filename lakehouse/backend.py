@@ -36,7 +36,7 @@ class LakeBackend(BackendEntrypoint):
     description = "Open a dataset of a tapelake lake"
     open_dataset_parameters = ("filename_or_obj", "drop_variables", "group", "version")
 
-    def open_dataset(  # type: ignore[override]
+    def open_dataset(
         self,
         filename_or_obj: Any,
         *,

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from lakehouse.schema import DatasetSpec
     from lakehouse.stages import Choice, Stage
     from lakehouse.storage.records import State
+    from lakehouse.writing.models import ModelRecord
 
 
 class Lake:
@@ -184,17 +185,17 @@ class Lake:
         *,
         trained_on: Lake | None = None,
         dataset: str | None = None,
-    ) -> models.ModelRecord:
+    ) -> ModelRecord:
         """Store the next version of a model, trained on `dataset` as `trained_on` holds it."""
         state = (trained_on or self).state
         root = dataset and selection.root_of(state, dataset)
         return models.store_model(self._writer, name, arrays, facts, state, root)
 
-    def models(self, name: str | None = None) -> list[models.ModelRecord]:
+    def models(self, name: str | None = None) -> list[ModelRecord]:
         """Oldest first."""
         return models.model_records(self.store, self.state, name)
 
-    def model(self, name: str, number: int | None = None) -> models.ModelRecord:
+    def model(self, name: str, number: int | None = None) -> ModelRecord:
         """That version of a model, or the latest."""
         found = [model for model in self.models(name) if number in (None, model.number)]
         if not found:

@@ -93,7 +93,8 @@ class BlockRef:
 
     def sizes(self) -> dict[str, int]:
         """The size of each dimension but the rows'."""
-        spec, sizes = self.origin.spec, {}
+        spec = self.origin.spec
+        sizes: dict[str, int] = {}
         for name, layout in self._layouts.items():
             if name != spec.row and len(layout["shape"]) > 1:
                 sizes.update(zip(spec.variables[name].dims[1:], layout["shape"][1:], strict=True))

@@ -87,7 +87,7 @@ def read_array(
     """The array, or the given positions along its first axis."""
     shape, size = layout["shape"], layout["chunk"]
     wanted = np.arange(len(layout["crc"])) if rows is None else np.unique(rows // size)
-    keys = [_chunk_key(path, name, layout, index) for index in wanted]
+    keys = [_chunk_key(path, name, layout, index) for index in wanted.tolist()]
     dtype = object if layout["dtype"] == "str" else layout["dtype"]
     values = np.empty((len(wanted), size, *shape[1:]), dtype)
     for chunk, index, key, content in zip(values, wanted, keys, store.get_all(keys), strict=True):

@@ -41,7 +41,8 @@ def write_table(views: Mapping[str, xr.Dataset], path: Path, *, last_time_only: 
 
 
 def _joined(views: Mapping[str, xr.Dataset], row: str, last_time_only: bool) -> xr.Dataset:
-    parts, taken, attrs = [], set(), {}
+    parts: list[xr.Dataset] = []
+    attrs: dict[str, object] = {}
     for name, view in views.items():
         if row not in view.dims:
             raise InputError(f"{name} has no {row}s: export it to a file of its own.")
@@ -49,8 +50,8 @@ def _joined(views: Mapping[str, xr.Dataset], row: str, last_time_only: bool) -> 
         if last_time_only:
             view = view.isel(time=-1, drop=True) if view.sizes.get("time") else view
             view = view.drop_dims(set(view.dims) - {row})
+        taken = {key for part in parts for key in part.data_vars}
         view = view.rename({key: f"{name}_{key}" for key in view.data_vars if key in taken})
-        taken.update(view.data_vars)
         parts.append(view)
     # The longest dataset has every row: the others can only have set some aside.
     longest = max(parts, key=lambda part: part.sizes[row])

@@ -98,8 +98,8 @@ def _propose_marks(
 ) -> Commit | None:
     changes: Changes = defaultdict(dict)
     for (table, key), (group, damaged) in verdicts.items():
-        entry = state[table].get(key)
-        unchanged = entry and entry["group"] == group
+        entry = state[table].get(key, {})
+        unchanged = entry.get("group") == group
         if unchanged and _derived(state, table) and entry.get("damaged", False) != damaged:
             changes[table][key] = entry | {"damaged": damaged}
     summary = f"a new verdict on {counted(sum(map(len, changes.values())), 'partition')}"

@@ -145,7 +145,7 @@ def relabel(
             checked_labels(dict(key_values(labels))), dataset=dataset, **selectors
         )
     else:
-        files = {key: source.name for key, source in opened.sources(**selectors).items()}
+        files = {key: source.name for key, source in opened.sources("scans", **selectors).items()}
         changed = opened.relabel_each(labels_from_table(table, files), dataset="scans")
     print(f"Changed the labels of {counted(len(changed), 'file')}.")
 
