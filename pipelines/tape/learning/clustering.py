@@ -86,7 +86,7 @@ def clusters_by_stability(points: np.ndarray, share: float) -> tuple[int, np.nda
     points -= points.mean(axis=0)
     points = points @ np.linalg.eigh(points.T @ points)[1][:, -MODES_FOR_STABILITY:]
     tried = np.arange(2, min(MOST_CLUSTERS, len(np.unique(points, axis=0)) // 3) + 1)
-    table = np.c_[tried, [_stability(points, clusters, share) for clusters in tried]]
+    table = np.c_[tried, [_stability(points, clusters, share) for clusters in tried.tolist()]]
     if len(tried) < 3:
         return int(tried.max(initial=1)), table
     trend = np.polynomial.Polynomial.fit(np.log(tried), table[:, 1], 1)

@@ -30,6 +30,9 @@ from pipelines.tape.learning.splits import each_fold, evenly, group_means
 
 UNKNOWN_TRIALS = 4
 
+_VERDICTS = np.dtype(
+    [("tape", int), ("strangeness", float), ("scan_tape", int), ("scan_strangeness", float)]
+)
 _load_texture = partial(Piece.windows, describe=texture_features)
 
 
@@ -70,7 +73,7 @@ def _score_identifier(findings: Findings, texture: np.ndarray, signals: np.ndarr
         together = identifier.for_scans.verdicts(group_means(evidence, sample.group[test])[0])
         scan = np.unique(sample.group[test], return_inverse=True)[1]
         columns = alone.label, alone.strangeness, together.label[scan], together.strangeness[scan]
-        return np.rec.fromarrays(columns, names="tape,strangeness,scan_tape,scan_strangeness")
+        return np.rec.fromarrays(columns, dtype=_VERDICTS)
 
     closest = np.full(len(texture), -1)
     tested, verdicts = held_out(sample.by_scan, rows, judge)

@@ -98,7 +98,7 @@ def _matching(spectra: np.ndarray) -> np.ndarray:
 
 def _stack(spectra: np.ndarray) -> np.ndarray:
     """Grow a template from the best-connected scan, then another from the scans left over."""
-    templates = []
+    templates: list[np.ndarray] = []
     while len(spectra) and len(templates) < TEMPLATES_PER_TAPE:
         seed = match(spectra, spectra).sum(axis=1).argmax()
         template, spectra = spectra[seed], np.delete(spectra, seed, axis=0)

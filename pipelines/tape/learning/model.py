@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from lakehouse import Lake
 
 HEIGHTS_AT_ONCE = 1 << 20
+_FIELDS = [each.name for each in fields(Answer)]
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,9 @@ class TapeModel:
                 row, part = keys[at]
                 tally, line = owner(row)
                 window = None if part == WHOLE else part
-                tally.profiles.append(ProfilePrediction(*answer, line, window, cluster))
+                tally.profiles.append(
+                    ProfilePrediction(**answer, profile=line, part=window, cluster=cluster)
+                )
                 tally.evidence = tally.evidence + evidence
 
     def conclude(self, tally: Tally, name: str) -> ScanPrediction:
@@ -110,13 +113,19 @@ class TapeModel:
             cause = next(iter(tally.set_aside.values()), "it has no profiles")
             raise InputError(f"{name}: {cause}. Measure again, or train on data like it.")
         if len(profiles) == 1:
-            answer = tuple(getattr(profiles[0], each.name) for each in fields(Answer))
+            answer = {field: getattr(profiles[0], field) for field in _FIELDS}
         else:
             judge, scatter = self._for_lines(len(profiles))
             dic = np.mean([each.dic for each in profiles], keepdims=True)
             (answer,) = self._answers(judge, scatter, tally.evidence[None] / len(profiles), dic)
-        standing = process.material.standing
-        return ScanPrediction(*answer, name, profiles, tally.set_aside, process.name, standing)
+        return ScanPrediction(
+            **answer,
+            file=name,
+            profiles=profiles,
+            set_aside=tally.set_aside,
+            process=process.name,
+            material=process.material.standing,
+        )
 
     def _for_lines(self, lines: int) -> tuple[Judge, Scatter]:
         """With fewer lines than the training scans had, a scan is part way to a single profile."""
@@ -131,7 +140,7 @@ class TapeModel:
 
     def _judge(
         self, heights: np.ndarray, lengths: np.ndarray, spacings: np.ndarray
-    ) -> tuple[np.ndarray, list[tuple[Any, ...]], list[int]]:
+    ) -> tuple[np.ndarray, list[dict[str, Any]], list[int]]:
         """Each profile's evidence, answer and cluster."""
         learner = self.trained.learner
         evidence, points = read_profiles(learner, self.trained.sampling, heights, lengths, spacings)
@@ -144,7 +153,7 @@ class TapeModel:
 
     def _answers(
         self, judge: Judge, scatter: Scatter, evidence: np.ndarray, dic: np.ndarray
-    ) -> list[tuple[Any, ...]]:
+    ) -> list[dict[str, Any]]:
         """The fields of an `Answer`, for each row."""
         verdicts = judge.verdicts(evidence)
         error = 0.0 if self.dic_method == "curve" else self.trained.learned_error
@@ -155,13 +164,13 @@ class TapeModel:
             probability, strangeness, *contact = (None if isnan(x) else x for x in row)
             tape = (self.tapes[label], probability) if self.tapes else (None, None)
             known = None if strangeness is None else strangeness <= 1
-            answers.append((*tape, known, strangeness, *contact))
+            answers.append(dict(zip(_FIELDS, (*tape, known, strangeness, *contact), strict=True)))
         return answers
 
 
 def _blend(one: Any, other: Any, share: float) -> Any:
     """Every number in `one` moved by that share of the way to its match in `other`."""
-    if is_dataclass(one):
+    if is_dataclass(one) and not isinstance(one, type):
         parts = ((getattr(one, each.name), getattr(other, each.name)) for each in fields(one))
         return type(one)(*(_blend(*pair, share) for pair in parts))
     return one if one is None or isinstance(one, bool) else one + share * (other - one)

@@ -8,9 +8,9 @@ import numpy as np
 
 from pipelines.tape.learning.calibration import conformal_quantile
 
-FALSE_ALARMS = 0.025
-"""The share of known scans that the limit is set to flag."""
-LOWEST_LIMIT = 2.0
+FALSE_ALARMS = 0.03
+"""The share of held-out scans beyond the limit. The final model, with more scans, flags fewer."""
+LOWEST_LIMIT = 1.8
 """In standard deviations. A handful of scans may all happen to lie close to their tapes."""
 ALL_AXES_HANDICAP = 1.5
 """Most axes hold only noise. They count once they are this much further out than the rest."""

@@ -37,7 +37,7 @@ def predict(
     """
     model = model if isinstance(model, TapeModel) else load_model(model)
     options = with_options(options, reading)
-    inputs, answers, faults = list_inputs(paths)[0], [], []
+    inputs, answers, faults = list(list_inputs(paths)[0]), [], []
     for done, given in enumerate(inputs, start=1):
         try:
             answers.append(predict_file(model, read_scans([given], options)))

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 STEPS = 7
 SAMPLED_WINDOWS = {"default": 10_000, "paper": 5_000}
 FEW_SCANS = 3
+ENOUGH_SCANS = 50
 
 
 def train(
@@ -164,6 +165,8 @@ def _notes(sample: Sample, trained: Trained, process: Process) -> list[str]:
         f"{counted(unlabelled, 'profile')}.": corpus.tapes and unlabelled,
         f"With fewer than {FEW_SCANS} scans, so that scores and probabilities are rough: "
         f"{counted(int((scans < FEW_SCANS).sum()), 'tape')}.": (scans < FEW_SCANS).any(),
+        f"With fewer than {ENOUGH_SCANS} scans in all, false alarms and the intervals' coverage "
+        "can be well off their aims.": len(np.unique(corpus.scan)) < ENOUGH_SCANS,
         "Nothing could be held out, so there are no probabilities, and no word on whether a tape "
         "is known. Ingest more scans.": not judge.calibrated,
         "No tape has two scans, so DIC has no interval.": np.isnan(

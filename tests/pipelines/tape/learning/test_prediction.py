@@ -5,6 +5,7 @@ from dataclasses import astuple
 
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
 
 from catalog.material import Calibration, load_material
@@ -14,12 +15,21 @@ from pipelines.tape.consolidation.simulation import consolidate
 from pipelines.tape.learning.lake_prediction import predict_lake
 from pipelines.tape.learning.model import load_model
 from pipelines.tape.learning.prediction import predict
-from tests.pipelines.tape.learning.lakes import DESIGNS, scans_of
+from pipelines.tape.learning.training import train
+from tests.pipelines.tape.learning.lakes import DESIGNS, lake_of, scans_of
 
 
 @pytest.fixture(scope="module")
-def model(trained_lake):
-    return load_model(trained_lake)
+def ample_lake(tmp_path_factory):
+    """Rates of false alarms and of coverage take more scans to settle than the shared lake has."""
+    lake = lake_of(tmp_path_factory.mktemp("ample") / "lake", scans_of(DESIGNS[:4], scans=30))
+    train(lake)
+    return lake
+
+
+@pytest.fixture(scope="module")
+def model(ample_lake):
+    return load_model(ample_lake)
 
 
 @pytest.fixture(scope="module")
@@ -45,16 +55,18 @@ def test_a_scan_of_fewer_lines_than_in_training_is_judged_more_like_a_profile(mo
     assert widths[2] == pytest.approx(widths[3])
 
 
-def test_other_tapes_and_other_surfaces_are_unknown(model):
+def test_other_tapes_and_other_surfaces_are_unknown(model, fresh):
     others = [scan.heights for scan in scans_of(DESIGNS[4:], scans=4)]
-    assert np.mean([model.predict(heights, 3.5).known for heights in others]) <= 0.2
+    scores = [model.predict(each, 3.5).strangeness for each in others + [s.heights for s in fresh]]
+    assert roc_auc_score(np.arange(len(scores)) < len(others), scores) >= 0.95
+    assert np.median(scores[: len(others)]) > 1
     for heights in (np.zeros(512), np.sin(np.arange(512) / 3), 30 * others[0]):
         assert model.predict(heights, 3.5).known is False
 
 
 @pytest.mark.parametrize("process", [None, "apc2-rigid"])
-def test_dic_is_the_simulations_and_its_interval_covers_other_scans(trained_lake, fresh, process):
-    model = load_model(trained_lake, process=process)
+def test_dic_is_the_simulations_and_its_interval_covers_other_scans(ample_lake, fresh, process):
+    model = load_model(ample_lake, process=process)
     answers = [model.predict(scan.heights, 3.5) for scan in fresh]
     simulated = consolidate(fresh[0].heights, 3.5, process or "apc2-reference").dic[:, -1]
     np.testing.assert_allclose([each.dic for each in answers[0].profiles], simulated, atol=0.005)
@@ -181,4 +193,4 @@ def test_the_command_predicts_without_the_training_libraries(trained_lake, fresh
     done = subprocess.run(
         [sys.executable, "-c", script, *arguments], capture_output=True, text=True
     )
-    assert done.stdout.splitlines()[-1] == "set()", done.stderr
+    assert done.stdout.endswith("\nset()\n"), done.stderr
