@@ -6,6 +6,9 @@ from typing import Any, ClassVar, Self
 
 from catalog.loader import Declaration, validate
 
+NOTES = {"name", "description", "sources", "calibrated"}
+"""The keys that decide no result."""
+
 
 class Changeable(Declaration):
     """A declaration of which a changed copy can be made, checked like a file."""
@@ -33,4 +36,16 @@ class Changeable(Declaration):
         for key, value in changes.items():
             is_table = isinstance(value, dict) and isinstance(keys.get(key), dict | Declaration)
             keys[key] = cls.overlay(dict(keys[key]), value) if is_table else value
-        return keys
+        edited = {key for key in changes if keys[key] != base.get(key)} - NOTES
+        return _without_outdated_notes(keys, edited | superseded, changes) if edited else keys
+
+
+def _without_outdated_notes(
+    keys: dict[str, Any], edited: set[str], changes: dict[str, Any]
+) -> dict[str, Any]:
+    """An inherited source or calibration must not vouch for a value that has been changed."""
+    inherited, own = keys.get("sources"), changes.get("sources", {})
+    if isinstance(inherited, dict) and isinstance(own, dict):
+        keys["sources"] = {key: text for key, text in inherited.items() if key not in edited} | own
+    outdated = {"description", "calibrated"} - changes.keys()
+    return {key: value for key, value in keys.items() if key not in outdated}

@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, model_validator
 
-from catalog.alternatives import Changeable
+from catalog.alternatives import NOTES, Changeable
 from catalog.loader import Declaration, locate, read_declaration, validate
 
 Celsius = Annotated[float, Field(gt=-273.15, le=5000)]
@@ -110,9 +110,7 @@ class Material(Changeable):
 
     def constants(self) -> dict[str, Any]:
         """What decides results, without names and notes."""
-        return self.model_dump(
-            mode="json", exclude={"name", "description", "sources", "calibrated"}
-        )
+        return self.model_dump(mode="json", exclude=NOTES)
 
 
 def load_material(

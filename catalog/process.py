@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
-from catalog.alternatives import Changeable
+from catalog.alternatives import NOTES, Changeable
 from catalog.loader import Declaration, locate, read_declaration, shipped, validate
 from catalog.material import Celsius, Material, load_material
 from lakehouse.errors import InputError
@@ -60,7 +61,7 @@ class RoughSubstrate(Declaration):
 
 class Solver(Declaration):
     method: Literal["auto", "thin-gap", "pgd"] = "auto"
-    """ "auto" is the thin-gap solver, which hands over to PGD where the gaps are not thin."""
+    """The default is the thin-gap solver, which hands over to PGD where gaps are not thin."""
     steps: int = Field(default=200, ge=1, le=10_000)
     level: int | None = Field(default=None, ge=0, le=30)
     """Simulate 2^level Haar rectangles instead of the samples."""
@@ -68,7 +69,7 @@ class Solver(Declaration):
     """Thin gap: the width of the cells on which heat is solved. Flow keeps every sample."""
     tolerance_k: PositiveFloat = 0.1
     """PGD: modes are added until the last one's rms is below this."""
-    max_modes: int = Field(default=32, ge=2, le=256)
+    max_modes: int = Field(default=48, ge=2, le=256)
 
 
 class Snapshots(Declaration):
@@ -126,8 +127,9 @@ class Process(Changeable):
 
     def __hash__(self) -> int:
         """Solves are remembered by process. The notes, which are dicts, have no hash."""
-        settings = (self.speed_mm_s, self.pressure_mpa, self.roller_force_n, self.tape)
-        return hash((*settings, self.material.viscosity_scale, self.material.mobile_depth_um))
+        load = (self.speed_mm_s, self.pressure_mpa, self.roller_force_n)
+        material = (self.material.viscosity_scale, self.material.mobile_depth_um)
+        return hash((load, material, self.tape, self.snapshots.at))
 
     @property
     def contact_time_s(self) -> float:
@@ -190,7 +192,7 @@ class Process(Changeable):
 
     def constants(self) -> dict[str, Any]:
         """What decides results, without names and notes."""
-        own = self.model_dump(mode="json", exclude={"name", "description", "sources", "material"})
+        own = self.model_dump(mode="json", exclude=NOTES | {"material"})
         return own | {"material": self.material.constants()}
 
 
@@ -212,10 +214,20 @@ def load_process(
 
 def _read(name: str | os.PathLike[str]) -> Process:
     path = locate("processes", name)
-    keys = read_declaration("processes", path, merge=Process.overlay)
-    if isinstance(keys.get("material"), str):
-        keys["material"] = load_material(keys["material"], beside=path.parent)
+    merge = partial(_overlay_file, path.parent)
+    keys = _with_material(path.parent, read_declaration("processes", path, merge=merge))
     return validate(Process, keys, name)
+
+
+def _overlay_file(folder: Path, base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """A table `[material]` changes constants of the material that the extended file names."""
+    is_edited = isinstance(changes.get("material"), dict)
+    return Process.overlay(_with_material(folder, base) if is_edited else base, changes)
+
+
+def _with_material(folder: Path, keys: dict[str, Any]) -> dict[str, Any]:
+    named = keys.get("material")
+    return keys | {"material": load_material(named, folder)} if isinstance(named, str) else keys
 
 
 _read_shipped = cache(_read)

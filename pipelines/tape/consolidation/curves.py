@@ -121,8 +121,8 @@ def outcomes(curves: Any, processes: ProcessLike | Iterable[ProcessLike]) -> Out
     passes, columns = [flat_pass(process) for process in chosen], _as_curves(curves).T
     shape = (len(passes), len(SQUEEZES))
     return Outcomes(
-        dic=np.minimum(np.reshape([dic_weights(each) for each in passes], shape) @ columns, 1.0),
-        bonding=np.reshape([bonding_weights(each) for each in passes], shape) @ columns,
+        dic=np.minimum(np.reshape([_dic_weights(each) for each in passes], shape) @ columns, 1.0),
+        bonding=np.reshape([_bonding_weights(each) for each in passes], shape) @ columns,
         healing=np.array([each.healing for each in passes]),
         degradation=np.array([each.degradation for each in passes]),
         melted=np.array([each.melted for each in passes]),
@@ -131,12 +131,12 @@ def outcomes(curves: Any, processes: ProcessLike | Iterable[ProcessLike]) -> Out
     )
 
 
-def dic_weights(flat: FlatPass) -> np.ndarray:
+def _dic_weights(flat: FlatPass) -> np.ndarray:
     """`curves @ weights` is the final DIC."""
     return _by_parts(_reached(flat.squeeze))
 
 
-def bonding_weights(flat: FlatPass) -> np.ndarray:
+def _bonding_weights(flat: FlatPass) -> np.ndarray:
     """`curves @ weights` is the degree of bonding after cooling."""
     reached = np.minimum(SQUEEZES, flat.squeeze)
     touched_at = np.zeros(len(SQUEEZES))

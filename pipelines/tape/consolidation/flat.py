@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -52,10 +52,6 @@ class FlatPass:
     @cached_property
     def gap_limits(self) -> GapLimits:
         return gap_limits(Conditions(self.process), self.bond_line, self.squeezes)
-
-    def under(self, factor: float) -> FlatPass:
-        """The pass at `factor` times the pressure, which flat faces feel only in S."""
-        return replace(self, squeezes=self.squeezes * factor)
 
 
 def flat_pass(process: str | os.PathLike[str] | Process = REFERENCE) -> FlatPass:

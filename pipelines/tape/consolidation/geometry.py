@@ -17,8 +17,8 @@ from pipelines.tape.consolidation.substrate import Substrate
 from pipelines.tape.surface.arrays import alike_rows, as_profiles, as_spacings
 from pipelines.tape.surface.haar import area_averages
 
-LARGEST_UM = 1e9
-"""Of a height or a spacing. Larger ones are marks for missing values, or in the wrong unit."""
+SMALLEST_UM, LARGEST_UM = 1e-6, 1e9
+"""What lies outside is a mark for a missing value, or in the wrong unit."""
 
 
 class Gaps(NamedTuple):
@@ -84,6 +84,8 @@ class Profiles:
         groups = alike_rows(self.lengths, self.spacings) if len(self) > 1 else self._alone()
         for rows, length in groups:
             spacing, count = float(self.spacings[rows[0]]), int(columns[rows[0]])
+            if not SMALLEST_UM <= spacing <= LARGEST_UM:
+                raise InputError(f"A spacing of {spacing:g} µm is not between 1 pm and 1 km.")
             for pairing in range(self.pairings):
                 heights = self.heights[rows, :length]
                 if self.substrate:
@@ -92,8 +94,8 @@ class Profiles:
                 heights = conform(heights, spacing, self.process.applied_conforming_length_mm)
                 if count < length:
                     heights = area_averages(heights, count.bit_length() - 1)
-                if not max(gaps_below_summit(heights), spacing) <= LARGEST_UM:
-                    raise InputError(f"A height or the spacing is beyond {LARGEST_UM:g} µm.")
+                if not gaps_below_summit(heights) <= LARGEST_UM:
+                    raise InputError("Some heights are beyond 1 km. Are they marks for gaps?")
                 yield Gaps(rows, heights, spacing * length / count * 1e-6, pairing)
 
     def _alone(self) -> list[tuple[np.ndarray, int]]:
@@ -112,8 +114,7 @@ def conform(heights: np.ndarray, spacing: float, conforming_length_mm: float | N
     remove_line(heights)
     if conforming_length_mm is None:
         return heights
-    # The older module has the same transforms, without a dispatch that costs as much as they do.
-    from scipy.fftpack import dct
+    from scipy.fft import dct
 
     samples = heights.shape[1]
     cosines = dct(heights, 2, overwrite_x=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -28,6 +29,10 @@ if TYPE_CHECKING:
 Arrays = dict[str, np.ndarray]
 QUALITIES = ("healing", "bonding", "degradation")
 HISTORIES = ("dic", "bond_line_temperature", "void_volume", *QUALITIES)
+
+
+class NotConverged(UserWarning):
+    """The PGD solver ran out of modes."""
 
 
 def consolidate(
@@ -89,6 +94,13 @@ def simulate(profiles: Profiles) -> tuple[Arrays, Arrays]:
     if profiles.pairings > 1:
         for name in (*HISTORIES, *(f"final_{quality}" for quality in QUALITIES)):
             contact[name] /= profiles.pairings
+    if unconverged := np.count_nonzero(~contact["converged"]):
+        warnings.warn(
+            f"{profiles.process.name}: PGD missed its tolerance on {unconverged} of "
+            f"{len(profiles)} profiles, for which `converged` is false. Raise solver.max_modes.",
+            NotConverged,
+            stacklevel=3,
+        )
     return contact, fields
 
 

@@ -227,5 +227,4 @@ def summed_gap(interface: Interface, contact: Contact, out: np.ndarray) -> None:
         out[face] = volume[face] - np.int32(face) * contact.closure
     for index in range(contact.count):
         patch = patches[index]
-        for face in range(patch.first, patch.last + 1):
-            out[face] = patch.level
+        out[patch.first : patch.last + 1] = patch.level

@@ -10,9 +10,14 @@ from pipelines.common.compiled import kernel
 from pipelines.tape.consolidation.kernels.laws import Laws, rate, viscosity_at, welding_rate
 from pipelines.tape.consolidation.kernels.options import borrowing, borrowing_sums
 from pipelines.tape.consolidation.kernels.patches import Interface, reweigh, summed_gap
-from pipelines.tape.consolidation.kernels.squeeze import Film, Flow, first_touch, squeeze
+from pipelines.tape.consolidation.kernels.squeeze import (
+    FINE_STRIDE,
+    Film,
+    Flow,
+    first_touch,
+    squeeze,
+)
 
-STRIDE = 0.02
 SLACK, LAST_SLACK = 0.1, 0.001
 """The share of a step's impulse that may be carried to the next step, or left at the end."""
 STEADY = 0.02
@@ -78,7 +83,7 @@ class Press(NamedTuple):
 def start(load: Load, gap: np.ndarray, spacing: float, cell_count: int) -> tuple[Press, Flow]:
     interface, film, flow = first_touch(gap, spacing, load.mobile_depth)
     cells = Cells(
-        np.empty(cell_count), np.empty(cell_count), np.empty(cell_count), np.empty(cell_count + 1)
+        np.empty(cell_count), np.empty(cell_count), np.empty(cell_count), np.empty(cell_count)
     )
     history = np.zeros(load.steps + 1, MOMENT)
     gaps = np.empty((len(load.snapshot_steps), len(gap)))
@@ -132,7 +137,7 @@ def advance(load: Load, press: Press, flow: Flow, step: int, duration: float) ->
         contact = reweigh(press.interface, flow.contact)
         flow = Flow(contact, flow.dic, flow.resistance, flow.budget + impulse)
         slack = impulse * (LAST_SLACK if step == load.steps else SLACK)
-        flow = squeeze(press.interface, press.film, flow, slack, STRIDE)
+        flow = squeeze(press.interface, press.film, flow, slack, FINE_STRIDE)
         now.touching += (flow.dic - now.dic) * (now.welding - welded / 2)
         now.dic = flow.dic
         now.mean_gap = press.film.initial_gap - flow.contact.closure
@@ -168,13 +173,17 @@ def _update_gaps(press: Press, flow: Flow) -> None:
         before = after
 
 
-@borrowing_sums
+@borrowing
 def _spread_viscosity(of_cells: np.ndarray, of_faces: np.ndarray) -> None:
-    """Interpolate between the cells' centres. `of_cells` has one spare entry at its end."""
-    cells, columns = len(of_cells) - 1, len(of_faces) - 1
-    of_cells[cells] = of_cells[cells - 1]
-    ratio = cells / columns
-    for face in range(1, columns):
-        position = max(face * ratio - 0.5, 0.0)
-        cell = int(position)
-        of_faces[face] = of_cells[cell] + (position - cell) * (of_cells[cell + 1] - of_cells[cell])
+    """Interpolate between the cells' centres onto every face but the walls."""
+    cells, columns = len(of_cells), len(of_faces) - 1
+    width, first = columns / cells, 1
+    for cell in range(cells + 1):
+        left, right = of_cells[max(cell - 1, 0)], of_cells[min(cell, cells - 1)]
+        centre, slope = (cell + 0.5) * width, (right - left) / width
+        end = min(int(centre) + 1, columns)
+        arm = first - centre
+        for face in range(np.uint64(first), np.uint64(end)):  # Unsigned: no check for wrapping.
+            of_faces[face] = right + slope * arm
+            arm += 1.0
+        first = end

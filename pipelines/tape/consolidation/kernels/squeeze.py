@@ -23,6 +23,9 @@ FULL = 1e-6
 ROUND_OFF = 1e-9
 """A step below this share of the initial mean gap would be lost in rounding."""
 RETRIES = 40
+FINE_STRIDE = 0.02
+SMOOTH = 0.2
+"""A step over which the resistance changes by more than this share is cut, down to FINE_STRIDE."""
 
 
 class Film(NamedTuple):
@@ -84,16 +87,20 @@ def try_step(interface: Interface, film: Film, flow: Flow, step: float) -> Flow:
 def squeeze(interface: Interface, film: Film, flow: Flow, slack: float, stride: float) -> Flow:
     """Spend the budget to within `slack`, in steps of at most `stride` times the mean gap."""
     while flow.budget > slack and flow.dic < 1.0:
-        step = stride * (film.initial_gap - flow.contact.closure)
-        step = min(step, flow.budget / (flow.resistance * flow.contact.drag))
+        mean_gap = film.initial_gap - flow.contact.closure
+        step = min(stride * mean_gap, flow.budget / (flow.resistance * flow.contact.drag))
         for _ in range(RETRIES):
             if not step >= ROUND_OFF * film.initial_gap:
                 return flow
             trial = try_step(interface, film, flow, step)
-            if trial.budget >= -slack:
+            is_rough = abs(trial.resistance - flow.resistance) > SMOOTH * flow.resistance
+            if is_rough and step > FINE_STRIDE * mean_gap:
+                step /= 2
+            elif trial.budget < -slack:
+                # Patches that grew during the step made it dearer: Newton's method takes it back.
+                slope = trial.contact.drag * max(flow.resistance, trial.resistance)
+                step = max(step + trial.budget / slope, 0.1 * step)
+            else:
                 break
-            # Patches that grew during the step made it dearer: Newton's method takes it back.
-            slope = trial.contact.drag * max(flow.resistance, trial.resistance)
-            step = max(step + trial.budget / slope, 0.1 * step)
         flow = trial
     return flow
