@@ -27,7 +27,7 @@ AgainstOption = Annotated[
     list[str], typer.Option(metavar="BATCH...", help="The batches of the qualified lots.")
 ]
 # An option takes one value, so the further names after --against arrive as arguments.
-MoreBatches = Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")]
+MoreBatches = Annotated[list[str] | None, typer.Argument(hidden=True, metavar="BATCH")]
 TapeOption = Annotated[str | None, typer.Option(help="Which tape, where a batch holds several.")]
 ToleranceOption = Annotated[
     list[str] | None,
@@ -175,6 +175,3 @@ def _write_charts(path: Path, title: str, subtitle: str, found: Any) -> None:
             plot_control_chart(ax, chart)
     page.write(path)
     note(f"Wrote {path}.")
-
-
-_tolerances = parse_tolerances

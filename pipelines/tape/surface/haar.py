@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lakehouse.errors import InputError
-from pipelines.tape.surface.arrays import as_profiles
-from pipelines.tape.surface.kernels.cells import haar_transform, level_rows
+from pipelines.tape.surface.arrays import as_profiles, as_rows, refuse_gaps
+from pipelines.tape.surface.kernels.cells import haar_rows, level_rows
+from pipelines.tape.surface.kernels.padding import unpadded_lengths
 
 FINEST_LEVEL = 24
 
@@ -22,7 +23,7 @@ def area_averages(heights: ArrayLike, level: int) -> np.ndarray:
     _check_level(level, FINEST_LEVEL)
     rows, lengths = as_profiles(heights)
     cells = np.empty((len(rows), 2**level))
-    level_rows(rows, lengths, np.full(len(rows), 2**level), cells)
+    level_rows(rows, lengths, cells)
     return cells
 
 
@@ -37,12 +38,14 @@ def haar_coefficients(heights: ArrayLike) -> np.ndarray:
     Term 0 is the mean. Term 2^j + k is how far the left half of cell k of level j stands above
     that cell, and the right half below it.
     """
-    rows, lengths = as_profiles(heights)
+    rows = as_rows(heights)
+    lengths = unpadded_lengths(rows)
+    refuse_gaps(lengths > 0)
     counts = term_counts(lengths)
-    cells = np.empty((len(rows), counts.max(initial=1)))
-    level_rows(rows, lengths, counts, cells)
-    haar_transform(cells, counts)
-    return cells
+    terms = np.empty((len(rows), counts.max(initial=1)))
+    haar_rows(rows, lengths, counts, np.empty(2 * terms.shape[1]), terms)
+    refuse_gaps(np.isfinite(terms[:, 0]))
+    return terms
 
 
 def haar_heights(coefficients: Any, level: int) -> Any:

@@ -33,9 +33,9 @@ def plot_control_chart(ax: Axes, chart: ControlChart) -> None:
         ax.plot(*((along, lot.trend) if shift.drifting else (edges, [shift.lot] * 2)), color=colour)
     ax.axhline(chart.centre, color=MUTED, linewidth=0.8, linestyle="--")
 
-    for label, colour in (("qualified", MUTED), ("within limits", BLUE), ("outside", RED)):
+    for label, colour in (("qualified", MUTED), ("inside", BLUE), ("outside", RED)):
         ax.plot([], [], "o-", color=colour, ms=3, label=label)
-    ax.fill_between([], [], color=FAINT, alpha=0.4, lw=0, label="limits")
+    ax.fill_between([], [], color=FAINT, alpha=0.4, lw=0, label="limits of a mean")
     legend_above(ax, columns=4)
     # Counted back from the newest lot, which is the one that people look for.
     named = range(len(chart.lots))[:: -(1 + (len(chart.lots) - 1) // _MOST_NAMES)]

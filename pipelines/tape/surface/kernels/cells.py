@@ -1,6 +1,7 @@
 """Area averages of a profile, taken as a row of columns one sample wide."""
 
 import numpy as np
+from numpy import uint64 as unsigned
 
 from pipelines.common.compiled import kernel
 
@@ -17,14 +18,14 @@ def average_cells(profile: np.ndarray, pitch: float, out: np.ndarray) -> None:
         out[cell] = mean_between(profile, max(centre - half, 0.0), min(centre + half, count))
 
 
-@kernel(inline="always")
+@kernel(_nrt=False, forceinline=True)
 def mean_between(profile: np.ndarray, left: float, right: float) -> float:
     first, last = int(left), min(int(right), len(profile) - 1)
     # Heights count from the first column's, so that a plateau stays exactly level.
-    base = profile[first]
-    area = (profile[last] - base) * (right - last)
+    base = profile[unsigned(first)]
+    area = (profile[unsigned(last)] - base) * (right - last)
     for sample in range(first + 1, last):
-        area += profile[sample] - base
+        area += profile[unsigned(sample)] - base
     return base + area / (right - left)
 
 
@@ -38,27 +39,34 @@ def resample_rows(
 
 
 @kernel
-def level_rows(rows: np.ndarray, lengths: np.ndarray, counts: np.ndarray, out: np.ndarray) -> None:
-    """Exact area averages of each row on `counts` equal cells, however narrow."""
+def level_rows(rows: np.ndarray, lengths: np.ndarray, out: np.ndarray) -> None:
     for index in range(len(rows)):
-        profile, cells = rows[index, : lengths[index]], out[index]
-        pitch = len(profile) / counts[index]
-        for cell in range(counts[index]):
-            cells[cell] = mean_between(profile, cell * pitch, (cell + 1) * pitch)
-        cells[counts[index] :] = np.nan
+        _equal_cells(rows[index, : lengths[index]], out[index])
 
 
-@kernel
-def haar_transform(cells: np.ndarray, counts: np.ndarray) -> None:
-    """Replaces each row's finest level by its mean and half-differences, coarsest first."""
-    means = np.empty(cells.shape[1])
-    for index in range(len(cells)):
-        row, half = cells[index], counts[index] // 2
-        while half:
-            for cell in range(2 * half):
-                means[cell] = row[cell]
-            coarser, details = row[:half], row[half:]
-            for cell in range(half):
-                coarser[cell] = (means[2 * cell] + means[2 * cell + 1]) / 2
-                details[cell] = (means[2 * cell] - means[2 * cell + 1]) / 2
-            half //= 2
+@kernel(_nrt=False)
+def _equal_cells(profile: np.ndarray, cells: np.ndarray) -> None:
+    """Exact area averages, however narrow the cells."""
+    pitch = len(profile) / len(cells)
+    for cell in range(len(cells)):
+        cells[cell] = mean_between(profile, cell * pitch, (cell + 1) * pitch)
+
+
+@kernel(_nrt=False)
+def haar_rows(
+    rows: np.ndarray, lengths: np.ndarray, counts: np.ndarray, room: np.ndarray, out: np.ndarray
+) -> None:
+    """Each row's mean and half-differences, coarsest first. `room` is twice as wide as `out`."""
+    for index in range(len(rows)):
+        finer, terms, cells = rows[index, : lengths[index]], out[index], counts[index]
+        if cells != len(finer):
+            _equal_cells(finer, room[cells : 2 * cells])
+            finer = room[cells : 2 * cells]
+        terms[cells:] = np.nan
+        while cells := cells // 2:
+            coarser, details = room[cells : 2 * cells], terms[cells:]
+            for cell in range(cells):
+                left, right = finer[unsigned(2 * cell)], finer[unsigned(2 * cell + 1)]
+                coarser[cell], details[cell] = (left + right) / 2, (left - right) / 2
+            finer = coarser
+        terms[0] = finer[0]

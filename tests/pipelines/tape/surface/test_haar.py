@@ -41,3 +41,9 @@ def test_a_level_of_a_dataset_is_lazy_and_nan_for_short_profiles():
     assert heights[1].isnull().all()
     with pytest.raises(InputError, match="from 0 to 4"):
         haar_heights(stored, 5)
+
+
+@pytest.mark.parametrize("profile", [[1, np.nan, 2], [1, 2, 3, np.inf], [np.nan, np.nan]])
+def test_gaps_are_refused(profile):
+    with pytest.raises(InputError, match="gaps"):
+        haar_coefficients(profile)

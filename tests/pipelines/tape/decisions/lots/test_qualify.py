@@ -36,6 +36,8 @@ def test_a_rougher_lot_is_rejected_for_its_heights_alone(plant):
 
 @pytest.mark.parametrize("lateral", [0.7, 1.3])
 def test_a_stretched_lot_is_rejected_with_its_stretch_and_its_effect_on_contact(plant, lateral):
+    # Fibres are finer than the sampling, so they alias instead of stretching.
+    plant.design = replace(plant.design, fibre_relief=0.0)
     scans = plant.generate(lateral=lateral, scatter=0, scans=40)
     found = qualify(plant.lake, plant.add("new", scans), plant.add("old", scatter=0, scans=40))
     assert moved(found)["lateral_scale"] == pytest.approx(lateral - 1, abs=0.08)

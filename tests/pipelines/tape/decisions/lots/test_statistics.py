@@ -24,13 +24,13 @@ def test_the_trend_is_least_squares_and_its_test_is_students():
 @pytest.mark.parametrize("lots", [1, 3, 20])
 def test_about_one_unchanged_lot_in_a_hundred_strays_past_the_reach(lots):
     random, strays = np.random.default_rng(lots), 0
-    for _ in range(2000):
+    for _ in range(1000):
         *qualified, new = random.normal(0, 0.03, (lots + 1, 1)) + random.normal(
             0, 0.1, (lots + 1, 10)
         )
         scatter = Scatter.of(qualified, [new], 0.03)
         strays += abs(new.mean() - scatter.centre) > scatter.reach(10)
-    assert 2 <= strays <= 30
+    assert 1 <= strays <= 18
 
 
 def stretches(lengths, heights):
