@@ -131,9 +131,8 @@ def ingest(
     if result.scans:
         scans = counted(len(result.scans), "scan")
         replaced = f" ({len(result.replaced):,} replaced)" if result.replaced else ""
-        print(
-            f"Added {counted(result.profiles, 'profile')} of {scans}{replaced} to batch {result.batch}."
-        )
+        profiles = counted(result.profiles, "profile")
+        print(f"Added {profiles} of {scans}{replaced} to batch {result.batch}.")
     else:
         print("Nothing was added.")
     if result.already_there:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import re
 import struct
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
+from typing import Any
 
 import numpy as np
 import orjson
@@ -14,6 +18,7 @@ import orjson
 from pipelines.common.tables.splitting import SPACES, UNSPLIT
 
 NUMERALS = b"0123456789.+-eE"
+_THREADS = 4
 _SMALL = 2**17
 """Up to so many bytes, calling Arrow takes longer than parsing does, let alone importing it."""
 
@@ -39,6 +44,23 @@ def parse_block(
     return values
 
 
+def map_ahead(
+    parse: Callable[..., np.ndarray], blocks: Iterator[tuple[Any, ...]]
+) -> Iterator[np.ndarray]:
+    """In order. Blocks after the first go to threads, since Arrow lets go of the interpreter."""
+    yield parse(*next(blocks))
+    if (second := next(blocks, None)) is None:
+        return
+    threads = min(_THREADS, os.cpu_count() or 1)
+    with ThreadPoolExecutor(threads) as pool:
+        waiting = deque([pool.submit(parse, *second)])
+        for block in blocks:
+            waiting.append(pool.submit(parse, *block))
+            if len(waiting) > 2 * threads:
+                yield waiting.popleft().result()
+        yield from (parsed.result() for parsed in waiting)
+
+
 def cells_per_line(data: bytes, separator: str, filling: bytes | None = None) -> int | None:
     """If all lines have equally many cells, made of `filling` alone if that is given."""
     skeleton = data.translate(None, filling or _all_but(separator))
@@ -61,7 +83,7 @@ def _parse_rows(data: bytes, separator: str, decimal: str, width: int) -> np.nda
     values = values.reshape(-1, cells)
     if cells > width and not np.isnan(values[:, width:]).all():
         return None
-    if np.isnan(values[:, 0].sum()) and np.isnan(values).all(axis=1).any():
+    if np.count_nonzero(np.isnan(values[:, 0])) and np.isnan(values).all(axis=1).any():
         # A row of bare separators is no row, though a row of marks is a row of gaps.
         filled = _without_empty_rows(data, separator)
         if len(filled) < len(data):
@@ -76,7 +98,9 @@ def _parse_cells(data: bytes, separator: str, decimal: str) -> np.ndarray | None
         data = data.replace(b",", b".")
     is_spaced = separator == SPACES
     if not is_spaced:
-        data = data.replace(separator.encode(), b",").replace(b"\n", b",")
+        data = (data if separator == "," else data.replace(separator.encode(), b",")).replace(
+            b"\n", b","
+        )
     if len(data) < _SMALL and not data.translate(None, NUMERALS + b", \t\n"):
         # Most numbers are also JSON's.
         with suppress(orjson.JSONDecodeError):

@@ -53,9 +53,8 @@ def is_comment(cell: Cell) -> bool:
 
 def join_broken_cells(text: str) -> str:
     """With a space for each line end inside a quoted cell, so that a line is a row."""
-    if '"' not in text:
-        return text
-    return _BROKEN_CELL.sub(lambda cell: cell[0].replace("\n", " "), text)
+    end = text.rfind('"') + 2
+    return _BROKEN_CELL.sub(lambda cell: cell[0].replace("\n", " "), text[:end]) + text[end:]
 
 
 def probe_positions(count: int) -> range:

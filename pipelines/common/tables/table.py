@@ -12,7 +12,7 @@ from typing import cast
 import numpy as np
 
 from lakehouse.errors import InputError
-from pipelines.common.tables.bulk import parse_block
+from pipelines.common.tables.bulk import map_ahead, parse_block
 from pipelines.common.tables.cells import CellError, Row, as_text, decimal_marks, to_numbers
 from pipelines.common.tables.dates import DateOrder, to_dates
 from pipelines.common.tables.headers import name_and_unit, name_key
@@ -110,15 +110,17 @@ class Table:
 
     def number_blocks(self, columns: Sequence[int]) -> Iterator[np.ndarray]:
         """Ascending columns as (rows, columns), a few megabytes at a time. The fast way."""
-        for line, block in self._numbered_blocks():
-            values = None
+        decimal = self._decimal or "."
+
+        def parse(line: int, block: Block) -> np.ndarray:
             if isinstance(block, str) and self.separator.isascii():
-                decimal = self._decimal or "."
                 values = parse_block(block, self.separator, decimal, self.width, columns)
-            if values is None:
-                rows = list(self._split(block, line))
-                values = np.column_stack([self._numbers(rows, column) for column in columns])
-            yield values
+                if values is not None:
+                    return values
+            rows = list(self._split(block, line))
+            return np.column_stack([self._numbers(rows, column) for column in columns])
+
+        return map_ahead(parse, self._numbered_blocks())
 
     def where(self, row: int, column: Column | None = None) -> str:
         """The start of a message about a row, such as "cases.csv, line 12, column Date"."""

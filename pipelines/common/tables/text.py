@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lakehouse.errors import InputError
 
-BLOCK_SIZE = 2**22
+BLOCK_SIZE = 2**20
 LONGEST_LINE = 2**26
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")

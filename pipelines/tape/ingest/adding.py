@@ -199,7 +199,8 @@ class _Intake:
         if labels.items() - first.labels.items():
             self.result.warnings.append(
                 f"{name}: not added as {_describe(labels)}, since it is the same file as "
-                f"{first.name}, labelled {_describe(first.labels)}. `tapelake relabel` corrects labels."
+                f"{first.name}, labelled {_describe(first.labels)}. "
+                "`tapelake relabel` corrects labels."
             )
         return None
 

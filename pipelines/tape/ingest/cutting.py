@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from pipelines.tape.ingest import limits
+from pipelines.tape.ingest.axes import Axes
 from pipelines.tape.ingest.gaps import blank_marks
 from pipelines.tape.ingest.lay import find_lay, oblique_lines
-from pipelines.tape.ingest.measurement import Axis, Measurement, ScanError
+from pipelines.tape.ingest.measurement import Measurement, ScanError
 from pipelines.tape.ingest.options import ReadingOptions
-from pipelines.tape.ingest.positions import Sampling, find_sampling
+from pipelines.tape.ingest.positions import Sampling
 from pipelines.tape.ingest.spill import PIECE, load, row_ranges, transposed
-from pipelines.tape.ingest.units import describe_length, length_unit, tidy, unit_name
+from pipelines.tape.ingest.units import describe_length, length_unit, unit_name
 
 _PADDING = 8
 """A line of a table that ends in so many empty cells is shorter than the others."""
@@ -78,7 +79,7 @@ def cut(measurement: Measurement, options: ReadingOptions) -> Cut:
         limits.check_samples(values.shape[1])
     scale = _height_unit(measurement, options, notes) * measurement.factor
     direction = _wanted_direction(measurement, options)
-    axes = _Axes(measurement, options, notes)
+    axes = Axes(measurement, options, notes)
     if direction == "auto":
         direction = _across_lay(values, axes, notes)
     if isinstance(direction, float):
@@ -106,7 +107,7 @@ def cut(measurement: Measurement, options: ReadingOptions) -> Cut:
         f"{direction:g}°" if isinstance(direction, float) else direction,
         isinstance(direction, float) or (measurement.kind != "map" and len(values) > 1),
         axes.assumed_unit,
-        notes + [sampling.note] if sampling.note else notes,
+        [*notes, sampling.note] if sampling.note else notes,
     )
 
 
@@ -128,58 +129,6 @@ def _height_unit(measurement: Measurement, options: ReadingOptions, notes: list[
     return stated
 
 
-class _Axes:
-    """Settles each axis's spacing from the file and the options, when it is needed."""
-
-    def __init__(self, measurement: Measurement, options: ReadingOptions, notes: list[str]) -> None:
-        self.measurement, self.options, self.notes = measurement, options, notes
-        self.assumed_unit = False
-
-    def sampling(self, across: bool, count: int) -> tuple[Sampling, float]:
-        """Along the rows or across them: the even samples, and their spacing in µm."""
-        measurement, options = self.measurement, self.options
-        axis = measurement.across if across else measurement.along
-        given = (options.length("line_spacing") if across else None) or options.length("spacing")
-        if not axis.is_given and across and not options.line_spacing and measurement.along.step:
-            axis = measurement.along
-        if axis.positions is not None:
-            sampling = find_sampling(axis.positions)
-        else:
-            sampling = Sampling(abs(axis.step or 0.0), count)
-        unit = self._unit(axis, has_spacing=bool(given)) if sampling.step else None
-        if given and (options.override or not unit):
-            return sampling, given
-        if not sampling.step:
-            raise ScanError("the distance between samples is not stated. Pass --spacing (3.5um).")
-        if not unit:
-            raise ScanError(
-                "the positions have no unit. Pass --lateral-unit (um or mm) or --spacing."
-            )
-        spacing = tidy(sampling.step * unit)
-        if given and abs(given / spacing - 1) > 1e-3:
-            self._note(f"the file's spacing is {spacing:.6g} µm, so --spacing was not used")
-        return sampling, spacing
-
-    def spacings(self) -> tuple[float, float]:
-        rows, columns = self.measurement.values.shape
-        return self.sampling(False, columns)[1], self.sampling(True, rows)[1]
-
-    def _unit(self, axis: Axis, has_spacing: bool) -> float | None:
-        options = self.options
-        given = length_unit(options.lateral_unit or "")
-        if given and (options.override or not axis.unit):
-            return given
-        if axis.unit or has_spacing or self.measurement.unit or not options.unit:
-            return axis.unit
-        self.assumed_unit = True
-        self._note(f"positions are in {options.unit} like the heights (see --lateral-unit)")
-        return length_unit(options.unit)
-
-    def _note(self, note: str) -> None:
-        if note not in self.notes:
-            self.notes.append(note)
-
-
 def _wanted_direction(measurement: Measurement, options: ReadingOptions) -> str | float | None:
     rows, columns = measurement.values.shape
     if measurement.kind == "profiles":
@@ -193,12 +142,13 @@ def _wanted_direction(measurement: Measurement, options: ReadingOptions) -> str 
     if columns < _NARROW and rows > 4 * columns:
         raise ScanError(
             f"its rows would be {rows:,} profiles of only {columns} points, and no column holds "
-            "positions. Pass --direction columns if each column is a profile, or --direction rows."
+            "positions. Pass --direction columns if each column is a profile, --layout points if "
+            "they are x, y and z, or --direction rows."
         )
     return "rows"
 
 
-def _across_lay(values: Any, axes: _Axes, notes: list[str]) -> str:
+def _across_lay(values: Any, axes: Axes, notes: list[str]) -> str:
     rows, columns = values.shape
     lay = find_lay(values, *axes.spacings()) if min(rows, columns) >= _NARROW else None
     if lay is None:
@@ -213,13 +163,13 @@ def _across_lay(values: Any, axes: _Axes, notes: list[str]) -> str:
     )
     if lay.skew > _SKEW:
         notes.append(
-            f"the lay is oblique, by {lay.skew:.0f}°: --direction {lay.across:.0f} cuts square to it"
+            f"the lay is {lay.skew:.0f}° askew: --direction {lay.across:.0f} cuts square to it"
         )
     return lay.direction
 
 
 def _oblique(
-    values: Any, axes: _Axes, angle: float, options: ReadingOptions
+    values: Any, axes: Axes, angle: float, options: ReadingOptions
 ) -> tuple[np.ndarray, Sampling]:
     rows, columns = values.shape
     limits.check_points(rows * columns, limits.MOST_MAP_POINTS, "map")

@@ -7,7 +7,7 @@ import re
 import numpy as np
 
 _INTEGER_LIMITS = {32767.0, 32768.0, 65535.0, 2.0**31 - 1, 2.0**31, 2.0**32 - 1}
-_ABSURD = 1e20
+_SMALLEST_MARK, _ABSURD = 99, 1e20
 
 
 def blank_marks(values: np.ndarray, missing: float | None) -> list[float]:
@@ -15,13 +15,15 @@ def blank_marks(values: np.ndarray, missing: float | None) -> list[float]:
     if missing is not None:
         # A float32 file holds the mark only to its own precision.
         values[(values == missing) | (values == float(np.float32(missing)))] = np.nan
-    marks = []
+    marks: list[float] = []
+    if values.min() > -_SMALLEST_MARK and values.max() < _SMALLEST_MARK:
+        return marks
     for extreme in (np.fmin, np.fmax):
         value = float(extreme.reduce(values, axis=None))
         if abs(value) >= _ABSURD:
             values[np.abs(values) >= _ABSURD] = np.nan
             value = float(extreme.reduce(values, axis=None))
-        if abs(value) >= 99 and _is_customary(value) and _stands_apart(value, values):
+        if abs(value) >= _SMALLEST_MARK and _is_customary(value) and _stands_apart(value, values):
             values[values == value] = np.nan
             marks.append(value)
     return marks

@@ -6,6 +6,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -94,7 +95,8 @@ class LabelTable:
         """The row whose path ends most like this one. It may come from another computer."""
 
         def common(key: tuple[str, ...]) -> int:
-            return len(os.path.commonprefix([key[::-1], parts[::-1]]))  # type: ignore[arg-type]
+            pairs = zip(reversed(key), reversed(parts), strict=False)
+            return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
         candidates = self._by_last_part.get(parts[-1], [])
         fitting = [key for key in candidates if common(key) == len(key) or key[0] == "/"]
@@ -112,23 +114,32 @@ class Labeller:
         self.common = checked_labels(common)
         self.folders = [_checked_name(name) for name in folders]
         self.table = table
+        self._of_folder: dict[str, Labels] = {}
         if twice := self.common.keys() & self.folders:
             raise InputError(f"The label {min(twice)} is given and taken from folders. Choose one.")
 
     def labels_of(self, name: str, is_file: bool) -> Labels:
         labels = dict(self.common)
         if self.folders:
-            folders = Path(os.path.abspath(name)).parent.parts[1:] if is_file else ()  # noqa: PTH100
-            if len(folders) < len(self.folders):
+            folder = os.path.dirname(name)  # noqa: PTH120
+            if folder not in self._of_folder:
+                self._of_folder[folder] = self._folder_labels(Path(folder))
+            if not is_file or not self._of_folder[folder]:
                 raise InputError(f"{name}: it is in too few folders to take labels from them.")
-            values = map(_label_value, folders[-len(self.folders) :])
-            labels |= checked_labels(dict(zip(self.folders, values, strict=True)))
+            labels |= self._of_folder[folder]
         if self.table is not None:
             listed = self.table.labels_of(name)
             if listed is None:
                 raise InputError(f"{name}: the table of labels has no row for it. Add one.")
             labels |= listed
         return labels
+
+    def _folder_labels(self, folder: Path) -> Labels:
+        # Not resolved: a link's name is the one that the user sees.
+        names = Path(os.path.abspath(folder)).parts[1:][-len(self.folders) :]  # noqa: PTH100
+        if len(names) < len(self.folders):
+            return {}
+        return checked_labels(dict(zip(self.folders, map(_label_value, names), strict=True)))
 
 
 def labels_from_table(path: str | os.PathLike[str], files: Mapping[str, str]) -> dict[str, Labels]:

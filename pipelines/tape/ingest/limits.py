@@ -49,32 +49,49 @@ def check_samples(samples: int) -> None:
 
 
 def check_width(spacing: float, samples: int) -> None:
-    coarsest = _COARSEST_IF_LONG if spacing * samples > _LONG else _COARSEST_SPACING
-    if not _FINEST_SPACING <= spacing <= coarsest:
-        cause = "mm or µm stored as m" if spacing > coarsest else "m taken for a smaller unit"
-        raise ScanError(
-            f"no scan is {describe_length(spacing * samples)} wide with a point every "
-            f"{describe_length(spacing)}. The likely cause is a wrong unit, such as {cause}. "
-            + _UNIT_ADVICE.format("--unit, --lateral-unit or --spacing")
-        )
+    if not 0 < spacing <= (_COARSEST_IF_LONG if spacing * samples > _LONG else _COARSEST_SPACING):
+        raise ScanError(_odd_width(spacing, samples, "mm or µm taken for a larger one"))
 
 
 def check_height(span: float, sample: np.ndarray, spacing: float) -> None:
     """`span` is from the lowest height to the highest, and `sample` some of the profiles."""
-    if span > _TALLEST or (span > _TALL and typical_slope(sample, spacing) > _STEEPEST):
+    if span > _TALLEST or (span > _TALL and _typical_slope(sample, spacing) > _STEEPEST):
         raise ScanError(
             f"heights that span {describe_length(span)} are implausible for a scan. The likely "
             "cause is a wrong unit, or a number that marks gaps (name it with --missing). "
             + _UNIT_ADVICE.format("--unit")
         )
+
+
+def find_doubt(span: float, sample: np.ndarray, spacing: float, is_unit_shared: bool) -> str | None:
+    """Why a scan is too small to be believed. `is_unit_shared`: --unit stood for x as well."""
+    cause = "m taken for a smaller unit"
+    if spacing < _FINEST_SPACING:
+        return _odd_width(spacing, sample.shape[1], cause)
     if 0 < span < _FLATTEST:
-        raise ScanError(
+        return (
             f"heights that span {describe_length(span)} are implausible for a scan. The likely "
-            "cause is m taken for a smaller unit. " + _UNIT_ADVICE.format("--unit")
+            f"cause is {cause}. " + _UNIT_ADVICE.format("--unit")
         )
+    # Many instruments write positions in mm beside heights in µm, and state neither.
+    if is_unit_shared and _typical_slope(sample, spacing) > (1 if spacing < 0.05 else _STEEPEST):
+        return (
+            f"with positions in the unit of the heights it is "
+            f"{describe_length(spacing * sample.shape[1])} long and steeper than any surface. "
+            "Pass --lateral-unit (mm is usual)."
+        )
+    return None
 
 
-def typical_slope(heights: np.ndarray, spacing: float) -> float:
+def _odd_width(spacing: float, samples: int, cause: str) -> str:
+    return (
+        f"no scan is {describe_length(spacing * samples)} wide with a point every "
+        f"{describe_length(spacing)}. The likely cause is a wrong unit: {cause}. "
+        + _UNIT_ADVICE.format("--unit and --lateral-unit, or --spacing")
+    )
+
+
+def _typical_slope(heights: np.ndarray, spacing: float) -> float:
     rises = np.abs(np.diff(heights[:64, :20_000]))
     rises = rises[rises > 0]
     return float(np.median(rises)) / spacing if rises.size else 0.0

@@ -57,27 +57,45 @@ def is_even(values: np.ndarray) -> bool:
     return len(rows) >= 16 and (_is_rounded(positions, step, error) or _rare_skips(positions))
 
 
+def is_as_even(values: np.ndarray, even: np.ndarray) -> bool:
+    """Whether values are about as even as others that are, as neighbours on a slope would be."""
+
+    def unevenness(line: np.ndarray) -> float:
+        rows = np.flatnonzero(np.isfinite(line))
+        step, error = _fit(rows, line[rows]) if len(rows) > 2 else (0.0, 0.0)
+        return error / abs(step) if step else np.inf
+
+    return unevenness(values) <= min(max(5 * unevenness(even), _EXACT), 2.0)
+
+
+def advances(values: np.ndarray) -> bool:
+    """Whether values move one way, but for a few slips or fresh starts."""
+    steps = np.diff(values[np.isfinite(values)])
+    rising, falling = steps > 0, steps < 0
+    onward, back = (rising, falling) if rising.sum() > falling.sum() else (falling, rising)
+    # A smooth profile falls for many steps on end. Positions turn back for one.
+    is_brief = not (back[1:] & back[:-1]).any()
+    return bool(is_brief and onward.sum() > max(10 * back.sum(), len(steps) // 10))
+
+
 def is_count(values: np.ndarray) -> bool:
     """Whether values number their rows, from 0 or from 1."""
     return len(values) > 1 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
 def find_sampling(positions: np.ndarray) -> Sampling:
-    """Samples in ascending order of position. Heights are interpolated only if nothing else fits."""
+    """Samples in ascending order. Heights are interpolated only if nothing else fits."""
     count = len(positions)
     check_samples(count)
-    steps = positions[1:] - positions[:-1]
-    if steps.min() > 0 and steps.max() - steps.min() < 1e-7 * steps[0] < np.inf:
-        return Sampling(float(positions[-1] - positions[0]) / (count - 1), count)
-    rows = np.flatnonzero(np.isfinite(positions))
+    rows = np.isfinite(positions).nonzero()[0]
     check_samples(len(rows))
     known = positions if len(rows) == count else positions[rows]
+    step, error = _fit(rows, known)
+    if step and error <= _EXACT * abs(step):
+        return Sampling(abs(step), count, slice(None, None, 1 if step > 0 else -1))
     if known.min() == known.max():
         raise ScanError("all positions are the same. Export them with more digits.")
     descending = known[0] > known[-1]
-    step, error = _fit(rows, -known if descending else known)
-    if step > 0 and error <= _EXACT * step:
-        return Sampling(step, count, slice(None, None, -1 if descending else 1))
     if descending:
         rows, known = rows[::-1], known[::-1]
     order = np.argsort(known, kind="stable")
@@ -126,13 +144,12 @@ def _interpolation(positions: np.ndarray, rows: np.ndarray) -> Sampling:
 
 
 def _fit(places: np.ndarray, positions: np.ndarray) -> tuple[float, float]:
-    """The least-squares step, which rounding disturbs least, and the largest error left."""
-    places = places - places.sum() / len(places)
-    offsets = positions - positions.sum() / len(positions)
-    step = float(np.einsum("i,i", places, offsets) / np.einsum("i,i", places, places))
-    places *= step
-    places -= offsets
-    return step, float(max(places.max(), -places.min()))
+    """The least-squares step, which rounding disturbs least, and half the errors' range."""
+    places = places - int(places.sum()) / len(places)
+    offsets = positions - positions[0]
+    step = float(places @ offsets) / float(places @ places)
+    offsets -= step * places
+    return step, (float(offsets.max()) - float(offsets.min())) / 2
 
 
 def _is_rounded(positions: np.ndarray, step: float, error: float) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import os
 import stat
@@ -96,8 +97,11 @@ class Input:
             return "array", [Measurement(heights, "profiles", 1.0, Axis(given.spacing, unit=1.0))]
         if hasattr(given, "dims"):
             return "array", arrays.read_labelled(given, options)
-        is_array = hasattr(given, "dtype") and hasattr(given, "reshape") or hasattr(given, "chunks")
-        return "array", arrays.read_array(given if is_array else np.asarray(given), options)
+        if hasattr(given, "select_dtypes"):
+            return "array", arrays.read_frame(given, options)
+        # Dask's and Zarr's arrays stay where they are.
+        is_lazy = hasattr(given, "chunks") and given.ndim == 2
+        return "array", arrays.read_array(given if is_lazy else np.asanyarray(given), options)
 
     def _hash_file(self, head: bytes) -> Any:
         if len(head) == self._size:
@@ -123,8 +127,10 @@ class Input:
             raise InputError(f"{self.name}: {error}") from None
         except FileNotFoundError:
             raise InputError(f"{self.name}: no such file or folder. Check the path.") from None
-        except (PermissionError, NotADirectoryError) as error:
-            raise InputError(f"{self.name}: cannot be read ({error.strerror}).") from None
+        except OSError as error:
+            if error.errno == errno.ENOSPC:
+                raise
+            raise InputError(f"{self.name}: cannot be read ({error.strerror or error}).") from None
 
 
 def list_inputs(given: Any, exclude: Sequence[Path] = ()) -> tuple[Iterable[Any], list[Path]]:

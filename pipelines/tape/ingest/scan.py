@@ -13,7 +13,6 @@ import numpy as np
 from pipelines.tape.ingest import limits
 from pipelines.tape.ingest.cutting import Cut
 from pipelines.tape.ingest.measurement import ScanError
-from pipelines.tape.ingest.units import describe_length
 
 
 @dataclass(frozen=True)
@@ -75,11 +74,12 @@ class OpenScan:
                 if sample is None:
                     sample = heights
                     # In float32, so that the same heights in another unit or format are equal.
-                    with np.errstate(over="ignore"):
-                        digest.update((heights.astype(np.float32) + np.float32(0)).data)
+                    digest.update(np.add(heights, 0.0, dtype=np.float32).data)
             if sample is not None and low <= high:
                 limits.check_height(high - low, sample, cut.spacing)
-                doubt = doubt or _doubt(cut, sample)
+                doubt = doubt or limits.find_doubt(
+                    high - low, sample, cut.spacing, cut.assumed_lateral_unit
+                )
         if moments.count < limits.FEWEST_SAMPLES:
             raise ScanError("it holds no valid heights, or too few. Check the export.")
         digest.update(f"{lines} {moments.count} {moments.rms:.5g}".encode())
@@ -144,20 +144,8 @@ class _Moments:
             return math.inf, -math.inf
         mean, count = float(total) / valid.size, self.count + valid.size
         offsets = valid - mean
-        self.squares += float(np.einsum("i,i", offsets, offsets))
+        self.squares += float(offsets @ offsets)
         self.squares += (mean - self.mean) ** 2 * self.count * valid.size / count
         self.mean += (mean - self.mean) * valid.size / count
         self.count = count
         return float(valid.min()), float(valid.max())
-
-
-def _doubt(cut: Cut, sample: np.ndarray) -> str | None:
-    """Many instruments write positions in mm beside heights in µm, and state neither."""
-    if not cut.assumed_lateral_unit:
-        return None
-    if limits.typical_slope(sample, cut.spacing) <= (1 if cut.spacing < 0.05 else 20):
-        return None
-    return (
-        f"with positions in the unit of the heights it is {describe_length(cut.spacing * cut.sampling.count)} "
-        "long and steeper than any surface. Pass --lateral-unit (mm is usual)."
-    )

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-PIECE = 2**21
+PIECE = 2**18
 """Values that are handled at a time."""
 IN_MEMORY = 2**23
 
@@ -60,7 +60,7 @@ def transposed(values: Any) -> Any:
     rows, columns = values.shape
     with tempfile.TemporaryFile() as file:
         # Tall slabs, so that each write is long even if there are many columns.
-        for slab in row_ranges(rows, columns // 8):
+        for slab in row_ranges(rows, columns // 16):
             for column, line in enumerate(load(values[slab].T)):
                 file.seek(8 * (column * rows + slab.start))
                 file.write(line.data)

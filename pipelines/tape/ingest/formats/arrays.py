@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from pipelines.common.tables.headers import name_and_unit
 from pipelines.tape.ingest.formats.bare import read_bare
 from pipelines.tape.ingest.formats.column_names import column_name
 from pipelines.tape.ingest.formats.columns import Columns
 from pipelines.tape.ingest.formats.settings import Settings
+from pipelines.tape.ingest.formats.tables import read_columns
 from pipelines.tape.ingest.measurement import Axis, Measurement, ScanError
 from pipelines.tape.ingest.options import ReadingOptions
 from pipelines.tape.ingest.positions import is_count
@@ -31,6 +33,15 @@ def read_array(values: Any, options: ReadingOptions) -> list[Measurement]:
         names = [column_name("", "")] * columns
         return read_bare(Columns(load(values), names, Settings()), options)
     return [Measurement(values, "matrix")]
+
+
+def read_frame(frame: Any, options: ReadingOptions) -> list[Measurement]:
+    """A pandas DataFrame, as the table that it would be saved as."""
+    frame = (frame.reset_index() if frame.index.name else frame).select_dtypes("number")
+    if not all(isinstance(header, str) for header in frame.columns) or frame.empty:
+        return read_array(frame.to_numpy(float), options)
+    names = [column_name(header, name_and_unit(header)[1]) for header in frame.columns]
+    return read_columns(Columns(frame.to_numpy(float), names, Settings()), options)
 
 
 def read_npy(path: Path, options: ReadingOptions) -> list[Measurement]:

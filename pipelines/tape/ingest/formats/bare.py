@@ -10,7 +10,7 @@ from pipelines.tape.ingest.formats.columns import Columns, read_points, read_pro
 from pipelines.tape.ingest.formats.points import looks_like_grid
 from pipelines.tape.ingest.measurement import Axis, Kind, Measurement, ScanError
 from pipelines.tape.ingest.options import ReadingOptions
-from pipelines.tape.ingest.positions import is_count, is_even, is_monotonic
+from pipelines.tape.ingest.positions import advances, is_as_even, is_count, is_even, is_monotonic
 from pipelines.tape.ingest.spill import load
 
 _FEW = 16
@@ -41,7 +41,7 @@ def read_bare(columns: Columns, options: ReadingOptions) -> list[Measurement]:
     ):
         columns.notes.append("the first three columns were read as x, y and z")
         return [read_points(columns, 0, 1, 2)]
-    if settings.shape or settings.has_sides:
+    if settings.shape or (settings.has_sides and (width > 3 or rows < _FEW)):
         return [read_matrix(columns)]
     if rows == 1 and width <= 3:
         return read_profiles(columns, [0], [width - 1])
@@ -96,7 +96,7 @@ def _with_top_row(columns: Columns, options: ReadingOptions) -> list[Measurement
     top, below = load(values[:2])
     side = columns.glance(0)[1:]
     numbered = is_count(top[1:]) and not is_count(below[1:])
-    if not numbered and (width < 5 or not is_even(top[1:]) or is_even(below[1:])):
+    if not numbered and (width < 5 or not is_even(top[1:]) or is_as_even(below[1:], top[1:])):
         return None
     has_corner = np.isnan(top[0]) or not is_even(top)
     if has_corner and not (np.isnan(top[0]) or is_even(side)):
@@ -107,12 +107,12 @@ def _with_top_row(columns: Columns, options: ReadingOptions) -> list[Measurement
     if not has_corner:
         columns.notes.append("the first row was read as positions or column numbers")
         if numbered:
-            return _with_positions(body, options) or [_at_positions(body, top)]
-        return [_at_positions(body, top)]
+            return _with_positions(body, options) or [at_positions(body, top)]
+        return [at_positions(body, top)]
     columns.notes.append("the first row and column were read as positions or numbers")
     if numbered and is_count(side):
         inner = without_columns(body, 1)
-        return _with_positions(inner, options) or [_at_positions(inner, top[1:])]
+        return _with_positions(inner, options) or [at_positions(inner, top[1:])]
     if numbered and width < rows:
         return read_profiles(body, [0], list(range(1, width)))
     return [with_edges(body, top[1:])]
@@ -121,7 +121,7 @@ def _with_top_row(columns: Columns, options: ReadingOptions) -> list[Measurement
 def with_edges(columns: Columns, top: np.ndarray) -> Measurement:
     """A matrix under a row of positions, whose first column numbers or places its rows."""
     side = load(columns.values[:, 0])
-    measurement = _at_positions(without_columns(columns, 1), top)
+    measurement = at_positions(without_columns(columns, 1), top)
     if is_count(side) or len(side) < 3 or not is_monotonic(side):
         return measurement
     unit = columns.names[0].unit or columns.settings.x_unit
@@ -129,7 +129,7 @@ def with_edges(columns: Columns, top: np.ndarray) -> Measurement:
     return replace(measurement, kind="map", along=along, across=Axis(positions=side, unit=unit))
 
 
-def _at_positions(columns: Columns, top: np.ndarray) -> Measurement:
+def at_positions(columns: Columns, top: np.ndarray) -> Measurement:
     if is_count(top):
         return read_matrix(columns)
     return read_matrix(columns, Axis(positions=top, unit=columns.settings.x_unit))
@@ -141,49 +141,33 @@ def _with_positions(columns: Columns, options: ReadingOptions) -> list[Measureme
         return None
     first, second = columns.glance(0), columns.glance(1)
     if width == 2:
-        if _are_positions(first) and (is_even(first) or not is_even(second)):
+        if advances(first) and (is_even(first) or not is_even(second)):
             return read_profiles(columns, [0], [1])
         return read_profiles(columns, [1], [0]) if is_even(second) else None
     if width == 3 and np.ptp(first) == 0 and is_monotonic(second):
         return read_profiles(columns, [1], [2])
     is_tall = rows > 4 * width
-    if not is_even(first) and not (is_tall and _are_positions(first) and not is_monotonic(second)):
+    if not is_even(first) and not (is_tall and advances(first) and not is_monotonic(second)):
         return None
-    if width > rows and (rows < _FEW or is_count(first)) and options.direction != "columns":
-        if is_even(second):
-            return None
-        columns.notes.append("the first column was read as numbering the rows")
-        return [read_matrix(without_columns(columns, 1))]
-    if not is_even(second):
-        pairs = width % 2 == 0 and all(is_even(columns.glance(at)) for at in range(2, width, 2))
-        positions = list(range(0, width, 2)) if pairs else [0]
-    elif is_even(columns.glance(2)):
+    # After a count of rows may come positions, which are even but for their rounding.
+    is_second_even = is_even(second) if is_count(first) else is_as_even(second, first)
+    if is_second_even and is_as_even(columns.glance(2), second):
         return None
-    elif is_count(first):
+    is_wide = width > rows and options.direction != "columns"
+    if (is_wide and (rows < _FEW or is_count(first))) or (is_second_even and is_count(first)):
         columns.notes.append("the first column was read as numbering the rows")
-        return _with_positions(without_columns(columns, 1), options)
-    else:
+        rest = without_columns(columns, 1)
+        return (None if is_wide else _with_positions(rest, options)) or [read_matrix(rest)]
+    if is_second_even:
         raise ScanError("its first two columns could both be positions. Add a header that names x.")
+    pairs = width % 2 == 0 and all(is_even(columns.glance(at)) for at in range(2, width, 2))
+    pairs = pairs and not is_even(second)
+    positions = list(range(0, width, 2)) if pairs else [0]
     heights = [at for at in range(width) if at not in positions]
     if width == 3:
         heights = _one_of_two(columns)
     columns.notes.append("the first column was read as positions, and the others as profiles")
     return read_profiles(columns, positions, heights)
-
-
-def _are_positions(values: np.ndarray) -> bool:
-    """Whether values move one way, but for a few slips or fresh starts."""
-    steps = np.diff(values[np.isfinite(values)])
-    rising, falling = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    return max(rising, falling) > max(20 * min(rising, falling), len(steps) // 10) and (
-        min(rising, falling) == 0 or np.abs(steps).sum() > 0 and _turns_briefly(steps)
-    )
-
-
-def _turns_briefly(steps: np.ndarray) -> bool:
-    """A smooth profile falls for many steps on end. Positions turn back for one."""
-    against = steps * np.sign(np.median(steps)) < 0
-    return not (against[1:] & against[:-1]).any()
 
 
 def _one_of_two(columns: Columns) -> list[int]:

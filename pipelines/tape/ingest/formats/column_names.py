@@ -15,12 +15,14 @@ _ROLES = {
     "other": r"\b(?:intensity|intensität|quality|signal|reflect\w+|amplitude|confidence|snr|time"
     r"|timestamp|date|temp|temperature|humidity|force|speed|encoder|error|uncertainty|std|sigma"
     r"|slope|comments?|notes?|remarks?)\b|^t$",
-    "derived": r"\b(?:waviness|form|filtered|smoothed|fit|fitted|mean|average|avg|trend|baseline)\b",
+    "derived": r"\b(?:waviness|form|filtered|smoothed|fit|fitted|mean|average|avg|trend"
+    r"|baseline|welligkeit)\b",
     "roughness": r"\b(?:roughness|levell?ed)\b",
     "x": r"^(?:(?:pos|position|stage|scan|profile|line) )?x\b|\bx$",
     "y": r"^(?:(?:pos|position|stage) )?y\b",
     "height": r"\b(?:z|heights?|depth|elevation|raw|primary|total|höhe|hoehe|hauteur|altura)\b|^h$",
-    "position": r"\b(?:pos|position|distance|dist|lateral|length|traverse|travel|weg|abstand|länge)\b",
+    "position": r"\b(?:pos|position|distance|dist|lateral|length|traverse|travel"
+    r"|weg|abstand|länge)\b",
     "count": r"^(?:|unnamed|index|idx|i|n|no|nr|num|number|id|row|points?|pixel|samples?|count)$"
     r"|\b(?:index|no|nr|number|id)$",
     "line": r"^(?:profile?|line|trace|scan|track)$",
@@ -51,6 +53,8 @@ def column_name(header: str, stated_unit: str) -> ColumnName:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\b[XYZ])(?=[A-Z][a-z])", " ", name)
     stem = " ".join(re.findall(r"[^\W\d_]+", spaced.lower()))
     role = next((role for role, words in _ROLE_PATTERNS.items() if words.search(stem)), "")
+    if role == "height" and stated_unit == "A":
+        unit = length_unit("Å")
     if role in ("count", "line") and (unit or re.search(r"\d", name)) and stem != "unnamed":
         role = ""
     foreign = unit is None and is_unit(stated_unit)

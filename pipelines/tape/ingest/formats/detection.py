@@ -12,7 +12,7 @@ from pipelines.common.archives import open_archive
 from pipelines.common.tables.reading import read_head, text_table
 from pipelines.common.tables.text import encoding_of
 from pipelines.common.tables.workbook import COMPOUND, ZIP
-from pipelines.tape.ingest.formats import arrays, dialects, tables, x3p
+from pipelines.tape.ingest.formats import arrays, dialects, tables, workbooks, x3p
 from pipelines.tape.ingest.formats.instruments import read_instrument
 from pipelines.tape.ingest.limits import LARGEST_LOADED, check_bytes
 from pipelines.tape.ingest.measurement import Measurement, ScanError
@@ -43,7 +43,7 @@ def read_file(path: Path, head: bytes, options: ReadingOptions) -> tuple[str, li
     except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError) as error:
         raise ScanError(f"cannot be unpacked ({error}). Copy or export it again.") from error
     if head.startswith(COMPOUND) and path.suffix.lower() != ".mnt":
-        return "workbook", tables.read_workbook(path, options)
+        return "workbook", workbooks.read_workbook(path, options)
     if head.startswith(dialects.SIGNATURES):
         format, measurement = dialects.read_dialect(path.read_bytes())
     else:
@@ -57,7 +57,7 @@ def _read_archive(path: Path, options: ReadingOptions) -> tuple[str, list[Measur
         if main := x3p.main_document(archive):
             return "x3p", [x3p.read_x3p(archive, main)]
     if _WORKBOOK_PARTS.intersection(names):
-        return "workbook", tables.read_workbook(path, options)
+        return "workbook", workbooks.read_workbook(path, options)
     if names and all(name.endswith(".npy") for name in names):
         return "npz", arrays.read_npz(path, options)
     return None

@@ -42,11 +42,12 @@ def looks_like_grid(x: np.ndarray, y: np.ndarray) -> bool:
         return False
     (columns, column), (rows, row) = _levels(x[placed]), _levels(y[placed])
     cells = len(np.unique(row * len(columns) + column))
-    return (
-        min(len(rows), len(columns)) > 1
-        and cells >= 0.98 * len(row)
-        and len(rows) * len(columns) <= (2 * cells if cells >= 64 else cells + 2)
-    )
+    if min(len(rows), len(columns)) < 2 or cells < 0.98 * len(row):
+        return False
+    if cells >= 64:
+        return len(rows) * len(columns) < 1.8 * cells
+    # A few heights could cluster like this by chance, but would not repeat exactly.
+    return len(np.unique(x[placed])) * len(np.unique(y[placed])) <= cells + 2
 
 
 def _raster(fast: np.ndarray, slow: np.ndarray, z: np.ndarray) -> Grid | None:
@@ -58,7 +59,7 @@ def _raster(fast: np.ndarray, slow: np.ndarray, z: np.ndarray) -> Grid | None:
     fast, slow = fast.reshape(-1, width), slow.reshape(-1, width)
     columns, rows = load(fast[0]), load(slow[:, 0])
     for part in row_ranges(*fast.shape):
-        if not ((load(fast[part]) == columns).all() and (load(slow[part]).T == rows[part]).all()):
+        if not ((load(fast[part]) == columns).all() and (rows[part] == load(slow[part]).T).all()):
             return None
     if len(np.unique(rows)) < len(rows) or len(np.unique(columns)) < width:
         return None

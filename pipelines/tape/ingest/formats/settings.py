@@ -13,8 +13,8 @@ from pipelines.tape.ingest.units import length_unit
 # Keys are in lower case, without spaces or punctuation. Gwyddion translates its own.
 _KEYS = {
     "unit": "units?|allunits|lengthunits?|einheit",
-    "z_unit": "(?:z|zaxis|height|value|data|vertical)units?|units?(?:of)?(?:z|data|heights?)|jednotkyhodnot"
-    "|einheiten|unités|unitàvalore|値の単位|값단위|unidadesdevalor|единицыизмерения",
+    "z_unit": "(?:z|zaxis|height|value|data|vertical)units?|units?(?:of)?(?:z|data|heights?)"
+    "|jednotkyhodnot|einheiten|unités|unitàvalore|値の単位|값단위|unidadesdevalor|единицыизмерения",
     "x_unit": "(?:x|xy|xaxis|lateral|position|horizontal)units?|units?(?:of)?xy?",
     "y_unit": "y(?:axis)?units?|units?y",
     "x_step": "(?:x|xy|lateral|sample|sampling|point|pixel|data|measurement|measuring)?"

@@ -6,6 +6,7 @@ import sys
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 import zarr
@@ -39,6 +40,8 @@ def test_arrays_from_python():
     assert_scan(read_scans(np.ma.masked_less(Z, -3), **BARE), np.where(Z < -3, np.nan, Z))
     assert_scan(read_scans(labelled().height.chunk(line=2)))
     assert_scan(read_scans(xr.DataArray(Z), **BARE))
+    frame = pd.DataFrame(Z.T, pd.Index(X, name="x (um)"), [f"z{line}_um" for line in range(6)])
+    assert_scan(read_scans(frame))
 
 
 def test_the_callers_array_is_left_alone():
@@ -206,7 +209,7 @@ def test_the_height_channel_is_taken_and_keeps_its_axes(tmp_path):
 def test_bytes_of_no_known_kind_are_never_heights(tmp_path):
     pytest.importorskip("SurfaceTopography")
     (tmp_path / "a.dat").write_bytes(np.random.default_rng(0).bytes(2 * 100**2))
-    with pytest.raises(InputError, match="a.dat"):
+    with pytest.raises(InputError, match=r"a\.dat"):
         read_scans(tmp_path, **BARE)
 
 

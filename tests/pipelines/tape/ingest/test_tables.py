@@ -103,6 +103,8 @@ ONE_PROFILE = {
     "constant x": ("x,y,z\n" + rows(ONES, X, Z[0]), UM),
     "headerless constant y": (rows(X, ONES, Z[0]), UM),
     "diagonal": ("x,y,z\n" + rows(X * 0.6, X * 0.8, Z[0]), UM),
+    "ångströms": ("Lateral(mm),Total Profile(A)\n" + rows(X / 1e3, Z[0] * 1e4, [""] * N), {}),
+    "the part's size above": ("Width: 6 mm\nHeight: 0.2 mm\n" + XZ, UM),
     "one column": (rows(Z[0]), BARE),
     "one named column": ("Height (um)\n" + rows(Z[0]), {"spacing": 3.5}),
     "one column of commas": (rows(Z[0]).replace(".", ","), BARE),
@@ -134,7 +136,10 @@ ROWS = {"direction": "rows"}
 MANY_PROFILES = {
     "named": ("x," + ",".join(f"P{i}" for i in range(20)) + "\n" + rows(X, *Z), UM),
     "numbered": ("x," + ",".join(map(str, range(20))) + "\n" + rows(X, *Z), UM),
-    "unit once": ("x (um),z1 (um)," + ",".join(f"z{i}" for i in range(2, 21)) + "\n" + rows(X, *Z), {}),
+    "unit once": (
+        "x (um),z1 (um)," + ",".join(f"z{i}" for i in range(2, 21)) + "\n" + rows(X, *Z),
+        {},
+    ),
     "unit row": ("x" + ",line" * 20 + "\nmm" + ",um" * 20 + "\n" + rows(X / 1e3, *Z), {}),
     "mixed units": ("x (um)" + ",z (um)" * 19 + ",z (nm)\n" + rows(X, *Z[:19], Z[19] * 1e3), {}),
     "one name for all": ("x (um),z (um)\n" + rows(X, *Z), {}),
@@ -142,6 +147,12 @@ MANY_PROFILES = {
     "pairs": (",".join(["x (um),z (um)"] * 20) + "\n" + rows(*(c for z in Z for c in (X, z))), {}),
     "headerless pairs": (rows(*(column for z in Z for column in (X, z))), UM),
     "without x": (",".join(f"line {i}" for i in range(20)) + "\n" + rows(*Z), BARE),
+    "lettered": ("pos," + ",".join("ABCDEFGHIJKLMNTUVXYZ") + "\n" + rows(X, *Z), UM),
+    "odd names": ("x,good,bad,Tape X" + ",b" * 17 + "\n" + rows(X, *Z), UM),
+    "numbered positions": (
+        "DataLine," + ",".join(f"POS = {i}" for i in range(N)) + "\n" + rows(range(20), *Z.T),
+        BARE,
+    ),
     "stacked": ("x (um),z (um)\n" + "".join(rows(X, z) + "\n" for z in Z), {}),
     "long": ("profile,x,z\n" + "".join(rows(ONES * i, X, z) for i, z in enumerate(Z)), UM),
     "matrix": (matrix(Z), BARE),
@@ -172,8 +183,11 @@ MANY_PROFILES = {
     "points": ("X (um),Y (um),Z (um)\n" + listed_points(), ROWS),
     "headerless points": (listed_points(" "), UM | ROWS),
     "points by x": (listed_points(order=np.arange(20 * N).reshape(20, N).T.ravel()), UM | ROWS),
-    "shuffled points": (listed_points(order=np.random.default_rng(1).permutation(20 * N)), UM | ROWS),
-}  # fmt: skip
+    "shuffled points": (
+        listed_points(order=np.random.default_rng(1).permutation(20 * N)),
+        UM | ROWS,
+    ),
+}
 
 
 @pytest.mark.parametrize("case", MANY_PROFILES)
@@ -279,9 +293,23 @@ def test_uneven_positions_are_interpolated_but_holes_are_not(read):
     np.testing.assert_allclose(scan.heights[0], expected, rtol=1e-6)
 
 
-def test_a_tilted_matrix_keeps_its_first_column(read):
-    tilted = Z / 20 + np.arange(20)[:, None] * 5 + X / 7
+@given(seed=st.integers(0, 999), roughness=st.floats(0.01, 3))
+def test_a_tilted_matrix_keeps_its_first_row_and_column(read, seed, roughness):
+    noise = np.random.default_rng(seed).normal(0, roughness, (20, 40))
+    tilted = (noise + np.arange(20)[:, None] * 3 + np.arange(40) * 2).round(3)
     assert_scan(read(matrix(tilted), **BARE), tilted)
+
+
+@given(seed=st.integers(0, 9999), lines=st.integers(1, 12), samples=st.integers(4, 12))
+def test_a_small_matrix_is_not_taken_for_anything_else(read, seed, lines, samples):
+    heights = np.random.default_rng(seed).normal(0, 2, (lines, samples)).round(3)
+    assert_scan(read(matrix(heights), **BARE), heights)
+
+
+def test_a_tilted_profile_beside_its_positions(read):
+    tilted = Z[:3] / 50 + X
+    assert_scan(read(rows(X, *tilted), **UM), tilted)
+    assert_scan(read("Position,Distance\n" + rows(X, tilted[0]), **UM), tilted[0])
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,154 @@
+"""Tables with a header: which columns hold positions, which heights, and which neither."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pipelines.common.tables.headers import name_key
+from pipelines.tape.ingest.formats.columns import Columns, read_points, read_profiles
+from pipelines.tape.ingest.formats.points import looks_like_grid
+from pipelines.tape.ingest.measurement import Measurement, ScanError
+from pipelines.tape.ingest.options import ReadingOptions
+from pipelines.tape.ingest.positions import (
+    advances,
+    is_even,
+    is_monotonic,
+)
+from pipelines.tape.ingest.spill import load
+
+_PROFILE_WORDS = ("profile", "profil", "line", "trace", "scan", "track")
+
+
+def read_named(columns: Columns, options: ReadingOptions) -> list[Measurement] | None:
+    """None if the names show no positions, and the profiles lie along the rows."""
+    positions, channel = _position_columns(columns), options.channel
+    if not positions and not channel and not _are_columns_profiles(columns, options):
+        return None
+    lines = _line_column(columns, positions)
+    heights = _height_columns(columns, [*positions, *lines], channel)
+    if lines:
+        return _listed_points(columns, positions[0], lines[0], heights)
+    return read_profiles(columns, positions, heights)
+
+
+def _are_columns_profiles(columns: Columns, options: ReadingOptions) -> bool:
+    rows, width = columns.values.shape
+    if width <= 3 or options.direction == "columns":
+        return True
+    if options.direction is not None or columns.settings.is_map:
+        return False
+    return rows > 4 * width or 64 >= width < rows or columns.names[-1].stem in _PROFILE_WORDS
+
+
+def _position_columns(columns: Columns) -> list[int]:
+    named, others = columns.with_role("x"), columns.with_role("position")
+    if len(named) == 1 and not others:
+        return named
+    # A "distance" may be what the sensor measured, and "y" the direction in which it moved.
+    others += columns.with_role("y") if columns.with_role("height") and not named else []
+    # X1, X2, X3 or "Pos 1", "Pos 2", "Pos 3" with nothing between them only number the columns.
+    if len(named) + len(others) > max(2, len(columns.names) / 2):
+        return []
+    for candidates in (named, others):
+        if found := sorted(at for at in candidates if advances(columns.glance(at))):
+            return found[:1] if len(found) == len(columns.names) else found
+    if named:
+        return named
+    unnamed = [column for column in columns.with_role("")[:1] if len(columns.names) > 1]
+    is_position = is_monotonic if len(columns.names) == 2 else is_even
+    return [
+        column
+        for column in unnamed
+        if sum(name.stem == columns.names[column].stem for name in columns.names) == 1
+        or is_even(columns.glance(column))
+        if is_position(columns.glance(column))
+    ]
+
+
+def _line_column(columns: Columns, positions: list[int]) -> list[int]:
+    """The column that says which line a point is on, as y does in a list of x, y, z."""
+    if len(positions) != 1:
+        return []
+    across = [column for column in columns.with_role("y") if column not in positions]
+    others = set(columns.with_role("height", "roughness", "")) - set(positions)
+    if len(across) != 1 or not others:
+        return []
+    if columns.with_role("height"):
+        return across
+    x, y = columns.glance(positions[0]), columns.glance(across[0])
+    return across if np.ptp(y) == 0 or looks_like_grid(x, y) else []
+
+
+def _listed_points(columns: Columns, x: int, y: int, heights: list[int]) -> list[Measurement]:
+    along, across = columns.glance(x), columns.glance(y)
+    moves = [is_monotonic(along), is_monotonic(across)]
+    reach = [
+        float(np.nanmax(v, initial=-np.inf) - np.nanmin(v, initial=np.inf)) for v in (along, across)
+    ]
+    main = int(reach[1] > reach[0])
+    if moves[main] and len(np.unique((along, across)[main])) > 0.5 * len(along):
+        # One line, which need not follow an axis.
+        if all(moves) and columns.names[x].unit == columns.names[y].unit:
+            columns.values = load(columns.values)
+            offsets = columns.values[:, [x, y]] - columns.values[0, [x, y]]
+            columns.values[:, (x, y)[main]] = np.hypot(*offsets.T)
+        return read_profiles(columns, [(x, y)[main]], heights)
+    if len(heights) > 1:
+        names = ", ".join(map(columns.label, heights))
+        raise ScanError(f"the heights could be in any of {names}. Name one with --channel.")
+    return [read_points(columns, x, y, heights[0])]
+
+
+def _height_columns(columns: Columns, taken: list[int], channel: str | None) -> list[int]:
+    names = columns.names
+    rest = [column for column in range(len(names)) if column not in taken]
+    if channel is not None:
+        chosen = [
+            at
+            for at in rest
+            if name_key(channel) in (name_key(names[at].header), name_key(names[at].stem))
+        ]
+        if not chosen:
+            present = ", ".join(map(columns.label, rest[:20]))
+            raise ScanError(f"no column is named {channel!r}. Pass --channel one of: {present}.")
+        return chosen
+    possible = [column for column in rest if _may_be_height(columns, column)]
+    # From the surest sign of measured heights to the weakest. Filtered curves are no new profiles.
+    measured = [at for at in possible if names[at].role not in ("derived", "roughness")]
+    sure = [at for at in measured if names[at].role == "height" or names[at].unit]
+    stems = {names[at].stem for at in sure}
+    chosen = (
+        [at for at in measured if names[at].stem in stems or at in sure]
+        or _longest_series(columns, measured)
+        or [at for at in possible if names[at].role == "roughness"]
+        or possible
+    )
+    if not chosen:
+        present = ", ".join(map(columns.label, range(len(names))[:20]))
+        raise ScanError(
+            f"no column holds heights (it has {present}). Export them, or name one with --channel."
+        )
+    left_out = [at for at in rest if at not in chosen and names[at].role != "validity"]
+    if named := [names[at].header for at in left_out if names[at].header]:
+        columns.notes.append(f"not taken for heights: {', '.join(named[:10])}")
+    return chosen
+
+
+def _longest_series(columns: Columns, candidates: list[int]) -> list[int]:
+    """All of them, but for one odd column at the end of a series such as "P1", "P2", "P3"."""
+    stems = [columns.names[column].stem for column in candidates]
+    is_series = len(stems) > 2 and len(set(stems[:-1])) == 1 and stems[-1] != stems[0]
+    return candidates[:-1] if is_series else candidates
+
+
+def _may_be_height(columns: Columns, column: int) -> bool:
+    name = columns.names[column]
+    if name.role in ("validity", "other") or (name.unknown_unit and name.role != "height"):
+        return False
+    if name.role in ("x", "position") and len(columns.names) > 2:
+        return not is_even(columns.glance(column))
+    if name.role in ("count", "line"):
+        values = columns.glance(column)
+        values = values[~np.isnan(values)]
+        return not ((values == np.round(values)).all() and (np.diff(values) >= 0).all())
+    return True
