@@ -28,12 +28,20 @@ def plot_process_window(ax: Axes, advice: Advice) -> None:
         if (is_open := coldest <= window.hottest).any():
             label = f"works at {pressure:.3g} MPa"
             # The outline keeps a band visible where a fixed speed or heat leaves it no area.
-            looks = {"color": shade, "linewidth": 2, "joinstyle": "round"}
-            ax.fill_between(speeds, coldest, window.hottest, is_open, label=label, **looks)
+            ax.fill_between(
+                speeds, coldest, window.hottest, is_open, label=label, color=shade, linewidth=2
+            )
     if (degrades := ~(window.hottest >= heat.high)).any():
         edge = np.nan_to_num(window.hottest, nan=heat.low)
-        looks = {"facecolor": style.RED, "alpha": 0.12, "linewidth": 0, "interpolate": True}
-        ax.fill_between(speeds, edge, heat.high, degrades, label="degrades", **looks)
+        ax.fill_between(
+            speeds,
+            edge,
+            heat.high,
+            degrades,
+            interpolate=True,
+            label="degrades",
+            facecolor=(style.RED, 0.12),
+        )
 
     setting = advice.closest
     ax.plot(
@@ -67,6 +75,6 @@ def plot_process_window(ax: Axes, advice: Advice) -> None:
         style.plain_log_ticks(axis)
     ax.set(xlabel="Speed (mm/s)", ylabel=f"{heat.name.capitalize()} ({heat.unit})")
     if not advice.calibrated:
-        place = {"transform": ax.transAxes, "ha": "right", "va": "bottom"}
-        ax.text(0.96, 0.07, "uncalibrated material", color=style.MUTED, style="italic", **place)
+        mark = "uncalibrated material"
+        ax.text(0.96, 0.08, mark, transform=ax.transAxes, ha="right", color=style.MUTED)
     style.legend_above(ax, columns=2)

@@ -55,7 +55,7 @@ class Problem:
         fits = []
         for start in starts:
             line = np.tile(start, (SCANNED, 1))
-            line[:, 0] = np.linspace(*self.bounds[0], SCANNED)
+            line[:, 0] = np.linspace(self.bounds[0, 0], self.bounds[0, 1], SCANNED)
             fits.append(self.fit(min(line, key=lambda at: self.fit(at, ()).misfit), free))
         return min(fits, key=lambda fit: fit.misfit)
 

@@ -87,6 +87,9 @@ def read_measurements(
         measurements.append(
             Measurement(float(dic[row]), **names, settings=given, sd=spread, origin=origin)
         )
+    for key, at in setting_columns.items():
+        if unset := sum(key not in each.settings for each in measurements):
+            notes.append(f"Rows without {table.headers[at]} took it from the process: {unset}.")
     if empty := len(table) - len(measurements):
         notes.append(f"Rows without a DIC were passed over: {empty}.")
     return measurements, notes
@@ -139,7 +142,14 @@ def _setting(table: Table, key: str, column: int) -> list[float]:
             f"{table.name}, column {table.headers[column]}: {fault}. Name the column {key}, or "
             f"put one of {', '.join(units)} in brackets."
         )
-    return (table.numbers(column) * sizes[_plain(unit)]).tolist()
+    values = table.numbers(column)
+    for row, cell in enumerate(table.text(column)):
+        if cell and isnan(values[row]):
+            raise InputError(
+                f"{table.where(row, column)}: {cell!r} is no setting. Give the value, or leave the "
+                "cell empty for that of the process."
+            )
+    return (values * sizes[_plain(unit)]).tolist()
 
 
 def _plain(unit: str) -> str:

@@ -49,10 +49,13 @@ def test_percentages_and_their_errors_become_fractions(tmp_path_factory, permill
 
 
 def test_what_is_passed_over_is_said(tmp_path):
-    rows, notes = read(tmp_path / "t.csv", "tape,operator,dic\nA,x,0.5\nA,y,\nA,z,0.6\n")
+    rows, notes = read(
+        tmp_path / "t.csv", "tape,operator,dic,speed_mm_s\nA,x,0.5,9\nA,y,,9\nA,z,0.6,\n"
+    )
     assert [row.origin[-6:] for row in rows] == ["line 2", "line 4"]
     assert notes == [
         "Columns that were not used: operator.",
+        "Rows without speed_mm_s took it from the process: 1.",
         "Rows without a DIC were passed over: 1.",
     ]
 
@@ -69,6 +72,7 @@ def test_what_is_passed_over_is_said(tmp_path):
         ("tape,speed,dic\nA,6,0.5\n", "column speed: has no unit"),
         ("tape,temperature (K),dic\nA,650,0.5\n", "'K' is not known"),
         ("tape,laser power,dic\nA,900,0.5\n", "looks like a setting"),
+        ("tape,speed_mm_s,dic\nA,5,0.5\nA,#REF!,0.5\n", "line 3, column speed_mm_s: '#REF!'"),
         ("tape,dic,sd\nA,0.5,0\n", "an sd of 0"),
         ("tape,dic\n" + "A,0.5\n" * 1001, "more than 1,000 rows"),
     ],
