@@ -1,4 +1,5 @@
 import io
+import os
 import subprocess
 import sys
 import uuid
@@ -8,6 +9,7 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from tests.s3_server import BUCKET, S3Server, is_installed
@@ -94,3 +96,15 @@ def command():
         return SimpleNamespace(out=out.getvalue(), err=err.getvalue())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def demo(command, tmp_path_factory):
+    """The folder that `tapelake demo` makes. Copy it before changing it."""
+    # pytest-xdist's workers share the folder above their own, so the demo is made only once.
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    with FileLock(shared / "demo.lock"):
+        if not (shared / "demo/report.html").exists():
+            assert "synthetic" in command("demo", shared / "demo").out
+    return shared / "demo"

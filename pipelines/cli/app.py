@@ -5,7 +5,18 @@ import sys
 import typer
 
 from lakehouse.errors import InputError, LakeError
-from pipelines.cli import electropen, ingest, lake, learning, lots, outbreak, process, report, run
+from pipelines.cli import (
+    electropen,
+    ingest,
+    lake,
+    learning,
+    lots,
+    outbreak,
+    process,
+    report,
+    run,
+    watch,
+)
 from pipelines.cli.terminal import note
 
 app = typer.Typer(
@@ -16,7 +27,7 @@ app = typer.Typer(
     # A traceback with local variables could show credentials.
     pretty_exceptions_enable=False,
 )
-for commands in (ingest, run, learning, lots, process, report, lake):
+for commands in (ingest, run, learning, lots, process, watch, report, lake):
     app.add_typer(commands.app)
 app.add_typer(outbreak.app, name="outbreak")
 app.add_typer(electropen.app, name="electropen")

@@ -14,13 +14,6 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"^```(python|sh|toml [\w.-]+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
-@pytest.fixture(scope="module")
-def demo(command, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("docs") / "demo"
-    assert "synthetic" in command("demo", folder).out
-    return folder
-
-
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))],
