@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import leastsq
 
 from pipelines.electropen.measurements import Trace
 
 FEWEST_SAMPLES = 8
+MOST_STEPS = 100
 POOR_FIT = 0.9
 """R² below which one exponential does not describe the trace."""
 NO_DECAY = 0.5
@@ -69,14 +69,14 @@ def fit_pulse(trace: Trace) -> Pulse:
 
     share = trace.voltage[start:] / peak
     amplitude, tau, baseline, residuals, tau_error = _fit_decay(elapsed, share)
-    r_squared = 1 - float(residuals.var() / share.var())
+    squares = float(residuals @ residuals) / len(share)
+    r_squared = 1 - squares / float(share.var())
     if not (r_squared >= NO_DECAY and amplitude > 0 and tau_error < tau):
         return Pulse(trace.name, peak, start_ms, warning="no exponential decay was found")
 
     hidden_fall = amplitude * (start_ms - trace.time[first] * 1e3) / tau
-    steps = np.abs(np.diff(share))
     doubts = {
-        "the peak is clipped": hidden_fall > max(0.05, 3 * steps[steps > 0].min()),
+        "the peak is clipped": hidden_fall > 0.05 and hidden_fall > 3 * _resolution(share),
         "one exponential fits poorly": r_squared < POOR_FIT,
         "the trace ends within two time constants": elapsed[-1] < 2 * tau,
         "the decay takes under three samples": tau < elapsed[3],
@@ -91,7 +91,7 @@ def fit_pulse(trace: Trace) -> Pulse:
         amplitude_v=amplitude * peak,
         baseline_v=baseline * peak,
         r_squared=r_squared,
-        rms_residual_v=float(residuals.std()) * abs(peak),
+        rms_residual_v=math.sqrt(squares) * abs(peak),
         warning="; ".join(doubt for doubt, holds in doubts.items() if holds),
     )
 
@@ -112,36 +112,47 @@ def _fit_decay(
     time: np.ndarray, share: np.ndarray
 ) -> tuple[float, float, float, np.ndarray, float]:
     """Amplitude, τ, baseline, the residuals, and the standard error of τ."""
-    floor = float(np.median(share[-max(len(share) // 10, 3) :]))
-    height = max(1 - floor, 1e-9)
+    count, mean = len(time), share.mean()
+    floor = share[-max(count // 10, 3) :].mean()
     # An exponential spends one time constant above 1/e, however noisy its samples.
-    guess = time[np.clip(np.count_nonzero(share > floor + height / math.e), 1, len(time) - 1)]
-    scaled = time / guess
-    ones = np.ones_like(scaled)
+    above = int(np.count_nonzero(share > floor + (1 - floor) / math.e))
+    tau, centred = float(time[min(max(above, 1), count - 1)]), share - mean
 
-    def misfit(parameters: np.ndarray) -> np.ndarray:
-        amplitude, log_rate, baseline = parameters
-        return amplitude * np.exp(-np.exp(log_rate) * scaled) + baseline - share
+    # Amplitude and baseline are linear, which leaves Gauss–Newton steps in log τ alone.
+    for _ in range(MOST_STEPS):
+        decay = np.exp(time * (-1 / tau))
+        slope = decay * time
+        level = decay.sum() / count
+        decay -= level
+        slope -= slope.sum() / count
+        size, overlap = decay @ decay, slope @ decay
+        amplitude = float(decay @ centred / size)
+        curvature = float(slope @ slope - overlap**2 / size) * (amplitude / tau) ** 2
+        if not curvature > 0:
+            break
+        step = float(slope @ centred - amplitude * overlap) * amplitude / tau / curvature
+        if abs(step) < 1e-6:
+            residuals = centred - amplitude * decay
+            error = tau * math.sqrt(_effective_variance(residuals) / curvature)
+            return amplitude, tau, float(mean - amplitude * level), residuals, error
+        tau *= math.exp(min(max(step, -1), 1))
+        if not time[1] / 100 < tau < 100 * time[-1]:
+            break
+    return math.nan, math.nan, math.nan, centred, math.inf
 
-    def slopes(parameters: np.ndarray) -> np.ndarray:
-        exponent = -np.exp(parameters[1]) * scaled
-        decay = np.exp(exponent)
-        return np.array([decay, parameters[0] * exponent * decay, ones])
 
-    with np.errstate(all="ignore"):
-        best, covariance, details, *_ = leastsq(
-            misfit, [height, 0.0, floor], Dfun=slopes, col_deriv=True, full_output=True
-        )
-        residuals = details["fvec"]
-        tau = float(guess * np.exp(-best[1]))
-        squares = residuals @ residuals
-        correlation = np.clip(np.nan_to_num(residuals[1:] @ residuals[:-1] / squares), 0, 0.99)
-        variance = squares / (len(time) - 3) * (1 + correlation) / (1 - correlation)
-        error = math.inf if covariance is None else tau * np.sqrt(variance * covariance[1, 1])
-    return float(best[0]), tau, float(best[2]), residuals, float(error)
+def _effective_variance(residuals: np.ndarray) -> float:
+    """Widened as for noise in which each sample follows the one before."""
+    squares = float(residuals @ residuals)
+    correlation = min(max(residuals[1:] @ residuals[:-1] / (squares or 1), 0), 0.99)
+    return squares / (len(residuals) - 3) * (1 + correlation) / (1 - correlation)
 
 
 def _time_to_third(time: np.ndarray, share: np.ndarray) -> float:
     # Counted up to the last sample above, since ringing dips below a third early on.
     below = np.flatnonzero(share > 1 / 3)[-1] + 1
     return float(time[below]) if below < len(time) else math.nan
+
+
+def _resolution(share: np.ndarray) -> float:
+    return float(np.diff(np.unique(share)).min())

@@ -46,7 +46,7 @@ class Groups:
             "scan": files if len(set(files)) == len(files) else [scan.name for scan in scans],
         }
         noun = next((noun for noun, names in ways.items() if len(set(names)) > 1), "scan")
-        names = list(dict.fromkeys(ways[noun])) if noun == "batch" else sorted(set(ways[noun]))
+        names = sorted(set(ways[noun])) if noun == "tape" else list(dict.fromkeys(ways[noun]))
         numbers = {name: number for number, name in enumerate(names)}
         codes = [numbers[name] for name in ways[noun]]
         of_scan = {scan.id: code for scan, code in zip(scans, codes, strict=True)}
@@ -55,7 +55,10 @@ class Groups:
 
     @property
     def drawn(self) -> list[int]:
-        """The largest groups, in their usual order."""
+        """The largest tapes, or else batches or scans from first to last at even steps."""
+        if self.noun != "tape":
+            count = len(self.names)
+            return np.linspace(0, count - 1, min(count, MOST_DRAWN)).round().astype(int).tolist()
         return sorted(np.argsort(-self.lines, kind="stable")[:MOST_DRAWN].tolist())
 
     def of_rows(self, block: BlockRef) -> np.ndarray:
@@ -121,7 +124,8 @@ def survey_lake(
     if not sources:
         raise InputError(f"{lake.location}: holds no scans. Add some with `tapelake ingest`.")
     selected = lake.blocks("scans", batch=batch, tape=tape)
-    scans = [sources[key] for key in dict.fromkeys(r[0] for ref in selected for r in ref.runs)]
+    ids = {run[0] for block in selected for run in block.runs}
+    scans = [scan for scan in sources.values() if scan.id in ids]
     if not scans:
         raise InputError(f"{lake.location}: no scan is of that tape and in that batch.")
     groups = Groups.of(scans)

@@ -71,21 +71,23 @@ def write_report(
     if against := [against] if isinstance(against, str) else list(against):
         for lot in [batch] if batch else _later_lots(lake, survey, against):
             lots.append(qualify(lake, lot, against, tape=tape, tolerance=tolerance, **choices))
+    window = advice if isinstance(advice, Advice) else None
     if advice is True:
         try:
-            advice = advise(lake, batch=batch, tape=tape, target=target, limits=limits, **choices)
+            window = advise(lake, batch=batch, tape=tape, target=target, limits=limits, **choices)
         except InputError as error:
             if limits not in (None, Limits()):
                 raise
-            advice = False
             gaps.append(f"There is no process window: {error}")
 
     page = Page(*_heading(lake, survey, batch, tape))
     if notice := _synthetic_notice(survey):
         page.notice(notice)
-    headlines = [*map(decisions.verdict_tile, lots), advice and decisions.advice_tile(advice)]
+    headlines = [*map(decisions.verdict_tile, lots), window and decisions.advice_tile(window)]
     figures = [
-        batch and trained and _identity(lake, survey),
+        batch
+        and trained
+        and _identity(lake, survey, batch in next(iter(trained.values())).batches),
         survey.contact and contact.contact_tile(survey.contact, pressing),
         *models.score_tiles(trained),
     ]
@@ -96,8 +98,8 @@ def write_report(
 
     if lots:
         decisions.add_lots(page, lots)
-    if advice:
-        decisions.add_advice(page, advice)
+    if window:
+        decisions.add_advice(page, window)
     surfaces.add_surfaces(page, survey, examples)
     # The roughest example shows the most.
     name = max(examples, key=lambda name: examples[name].height.std(), default=None)
@@ -175,8 +177,11 @@ def _later_lots(lake: Lake, survey: Survey, against: list[str]) -> list[str]:
     return lots[-MOST_LOTS:]
 
 
-def _identity(lake: Lake, survey: Survey) -> Tile | None:
+def _identity(lake: Lake, survey: Survey, trained_on: bool) -> Tile | None:
+    label, *others = {scan.labels.get("tape", "") for scan in survey.scans}
+    if others:
+        return None
     step = -(-sum(scan.rows for scan in survey.scans) // MOST_EXAMINED)
     scans = [scan.id for scan in survey.scans[::step] if scan.rows <= 4 * MOST_EXAMINED]
     answers = predict_stored(lake, load_model(lake), scan=scans)[0] if scans else {}
-    return models.identity_tile(list(answers.values()))
+    return models.identity_tile(list(answers.values()), label, trained_on)

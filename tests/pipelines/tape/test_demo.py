@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 
@@ -26,3 +28,17 @@ def test_the_demo_leaves_a_users_files_alone(tmp_path, own):
     with pytest.raises(InputError):
         run_demo(folder)
     assert contents(tmp_path) == before
+
+
+def test_a_second_run_adds_nothing_and_ends_with_both_verdicts(demo, command, tmp_path):
+    folder = shutil.copytree(demo, tmp_path / "demo")
+    (folder / "notes.txt").write_text("mine")
+    before = contents(folder / "lake")
+    printed = command("demo", folder).out
+    assert contents(folder / "lake") == before
+    assert (folder / "notes.txt").read_text() == "mine"
+    order = ["on synthetic tapes", "Accept lot-new", "fastest setting", "Reject lot-drifted"]
+    assert sorted(order, key=printed.index) == order
+    assert "These tapes are synthetic" in (folder / "report.html").read_text("utf-8")
+    profiles = Lake.open(folder / "lake").read("profiles", batch="sixteen-tapes")
+    assert (profiles.height.shape, len(set(profiles.tape.values))) == ((1359, 800), 16)

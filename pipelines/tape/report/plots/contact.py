@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 MOST_DOTS = 200
 """In a row."""
-MOST_COLUMNS = 400
+MOST_COLUMNS = 500
+WIDEST_SECTION_UM = 1500
 # Without its palest end, which could not be told from the white voids.
 HEAT = ListedColormap(colormaps["plasma"](np.linspace(0, 0.85, 128)))
 
@@ -79,9 +80,10 @@ def plot_temperature(ax: Axes, result: xr.Dataset, snapshot: int = -1, profile: 
     The tape is drawn lifted by the local gap. Of a long profile only the start is shown.
     """
     pressed = result.isel(profile=profile)
-    columns = min(int(pressed.length), MOST_COLUMNS)
-    gaps = -pressed.surface.values[:, :columns]
-    along = (np.arange(columns) + 0.5) * float(pressed.spacing)
+    count = min(int(pressed.length), max(round(WIDEST_SECTION_UM / float(pressed.spacing)), 50))
+    samples = np.arange(0, count, -(-count // MOST_COLUMNS))
+    gaps = -pressed.surface.values[:, samples]
+    along = (samples + 0.5) * float(pressed.spacing)
     field, depths = pressed.temperature.values[snapshot], result.z.values
     centres = (np.arange(np.isfinite(field[0]).sum()) + 0.5) * float(pressed.cell_width)
     field = np.array([np.interp(along, centres, line[: len(centres)]) for line in field])
@@ -94,7 +96,7 @@ def plot_temperature(ax: Axes, result: xr.Dataset, snapshot: int = -1, profile: 
     picture = np.empty(in_ply.shape)
     for ply, rows in ((depths < 0, heights[:, 0] < 0), (depths > 0, heights[:, 0] >= 0)):
         order = np.flatnonzero(ply)[np.argsort(depths[ply])]
-        for column in range(columns):
+        for column in range(len(samples)):
             picture[rows, column] = np.interp(
                 in_ply[rows, column], depths[order], field[order, column]
             )

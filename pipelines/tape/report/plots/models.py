@@ -29,14 +29,17 @@ def plot_confusion(
     if clusters:
         counts = counts[:, counts.any(axis=0)]
     shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    ax.imshow(shares, cmap="Blues", vmin=0, vmax=100, aspect="auto")
+    shown = ax.imshow(shares, cmap="Blues", vmin=0, vmax=100, aspect="auto")
     rows, columns = counts.shape
     if max(rows, columns) <= MOST_WITH_NUMBERS:
-        size = 9 if columns <= 10 else 7
+        size = 9.0 if columns <= 10 else 7.0
         for row, column in zip(*np.nonzero(counts), strict=True):
             share = shares[row, column]
             text, ink = f"{share:.0f}" if share >= 1 else "<1", "white" if share > 55 else INK
             ax.text(column, row, text, ha="center", va="center", size=size, c=ink, in_layout=False)
+    else:
+        bar = ax.figure.colorbar(shown, ax=ax, label="Share of the tape (%)", aspect=40, pad=0.02)
+        bar.outline.set_visible(False)
     names = [literal(tape, 14) for tape in tapes]
     across = [str(number + 1) for number in range(columns)] if clusters else names
     down_step, across_step = (-(-count // MOST_NAMED) for count in counts.shape)
@@ -64,9 +67,9 @@ def plot_embedding(
     ax: Axes, results: TrainingResults, space: Literal["embedding", "modes"] = "embedding"
 ) -> None:
     """Profiles in Code2Vect's plane, or in that of its two inputs, coloured by simulated DIC."""
-    points = _table(results, f"code2vect_{space}")
+    first, second = _table(results, f"code2vect_{space}").T
     dic = results.tables["code2vect_simulated"]
-    shown = ax.scatter(*points.T, c=dic, s=9, linewidths=0, cmap="viridis", rasterized=True)
+    shown = ax.scatter(first, second, c=dic, s=9, linewidths=0, cmap="viridis", rasterized=True)
     ax.figure.colorbar(shown, ax=ax, label="Simulated DIC").outline.set_visible(False)
     name = "Coordinate" if space == "embedding" else "Weight of principal mode"
     ax.set(xlabel=f"{name} 1", ylabel=f"{name} 2")

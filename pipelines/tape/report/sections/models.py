@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -26,8 +26,8 @@ _SPLITS = {
     "random": "Tested on a random split, which flatters: lines of one scan fall on both sides.",
 }
 _CONFUSIONS = {
-    "by_scan": ("Unseen scans", _SPLITS["by_scan"]),
-    "random": ("Random split", _SPLITS["random"]),
+    "by_scan": ("Confusion on unseen scans", _SPLITS["by_scan"]),
+    "random": ("Confusion on a random split", _SPLITS["random"]),
     "clusters": ("k-means", "Fitted without the labels. Clusters are ordered to match the tapes."),
     "clusters_held_out": ("k-means, held out", "The same for profiles left out of its fit."),
 }
@@ -47,15 +47,19 @@ def score_tiles(trained: Trained) -> list[Tile]:
     return tiles
 
 
-def identity_tile(answers: Sequence[ScanPrediction]) -> Tile | None:
-    """What the model takes most of these scans for."""
+def identity_tile(answers: Sequence[ScanPrediction], label: str, trained_on: bool) -> Tile | None:
+    """What the model takes most scans of a lot for. It warns if that is not the lot's `label`."""
     votes = Counter(None if a.known is False else a.tape for a in answers if a.tape)
     if not votes:
         return None
     tape, count = votes.most_common(1)[0]
-    detail = f"For {count} of {counted(len(answers), 'scan')} examined."
-    tone: Literal["plain", "warn"] = "plain" if tape and count > 0.8 * len(answers) else "warn"
-    return Tile("Closest known tape", tape or "None", detail, tone)
+    detail = f"For {count:,} of {counted(len(answers), 'scan')} examined."
+    if mislabelled := bool(label) and tape != label:
+        detail += f" The lot is labelled {label}."
+    if trained_on:
+        detail += " The model was trained on this lot."
+    agreed = tape and count > 0.8 * len(answers) and not mislabelled
+    return Tile("Recognised as", tape or "No known tape", detail, "plain" if agreed else "warn")
 
 
 def add_models(page: Page, trained: Trained) -> None:

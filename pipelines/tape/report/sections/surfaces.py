@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from lakehouse.wording import counted
 from pipelines.common.page.document import Page
 from pipelines.common.page.style import colour
 from pipelines.tape.report.examples import Example
@@ -25,7 +26,9 @@ def add_surfaces(page: Page, survey: Survey, examples: Mapping[str, Example]) ->
     groups = survey.groups
     page.section("Surfaces")
     if len(groups.drawn) < len(groups.names):
-        page.text(f"Figures show the {len(groups.drawn)} largest of {len(groups.names):,}.")
+        which = "the largest" if groups.noun == "tape" else "evenly spaced"
+        total = counted(len(groups.names), groups.noun)
+        page.text(f"Figures show {len(groups.drawn)} of {total}, {which}.")
     if examples:
         names = [groups.names[code] for code in groups.drawn]
         heights = {name: examples[name].height if name in examples else () for name in names}
@@ -49,6 +52,8 @@ def _add_summary(page: Page, survey: Survey) -> None:
         "Scans": [f"{count:,}" for count in groups.scans],
         "Lines": [f"{count:,}" for count in groups.lines],
     }
+    if groups.noun == "scan":
+        del columns["Scans"]
     if survey.roughness:
         ra, rq, rz, rsk, ral = np.transpose(list(survey.roughness.values()))
         columns |= {"Ra (µm)": _texts(ra), "Rq (µm)": _texts(rq), "Rz (µm)": _texts(rz)}

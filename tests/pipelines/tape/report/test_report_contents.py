@@ -34,7 +34,7 @@ def test_verdicts_come_first_and_every_kind_of_figure_follows(full_report):
     titles = " | ".join(re.findall(r"<h3>(.*?)</h3>", full_report.read_text("utf-8")))
     for title in (
         *("Profiles by tape", "Haar levels", "Persistence diagram", "Lifetime diagram"),
-        *("Persistence image", "DIC histories", "Final DIC", "Classification", "Unseen scans"),
+        *("Persistence image", "DIC histories", "Final DIC", "Classification", "Confusion"),
         *("k-means", "Pixel importances", "s embedding", "s predictions", "After 100 ms"),
         *("Bearing curves", "Speed, heat and pressure"),
     ):
@@ -68,7 +68,13 @@ def test_a_lot_is_reported_scan_by_scan_and_the_lake_is_unchanged(
     text = words(page)
     mean = float(full_lake.read("contact", batch=lot).dic[:, -1].mean())
     assert re.search(rf"Mean final DIC\s+{mean:.3f}", text)
-    for expected in (f"Lot report: {lot}", "Reject", "Profiles by scan", "DIC ≥ 0.55", "Closest"):
+    for expected in (
+        f"Lot report: {lot}",
+        "Reject",
+        "Profiles by scan",
+        "DIC ≥ 0.55",
+        "Recognised",
+    ):
         assert expected in text
     assert full_lake.location not in text
     assert full_lake.version == version
@@ -109,7 +115,7 @@ def test_many_tapes_leave_the_page_small(lake, tmp_path):
     scans = [Scan(f"{n}.csv", h, 3.5, labels={"tape": f"t{n}"}) for n, h in enumerate(heights)]
     ingest_scans(lake, scans)
     page = write_report(lake, tmp_path / "r.html", advice=False)
-    assert "the 40 largest of 400" in words(page)
+    assert "40 of 400 tapes" in words(page)
     assert page.stat().st_size < 3e6
 
 
@@ -126,3 +132,11 @@ def test_a_wrong_name_is_refused_and_nothing_is_written(full_lake, tmp_path, opt
     with pytest.raises(InputError, match=cause):
         write_report(full_lake, tmp_path / "r.html", **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_workers_gather_the_same_survey(full_lake, request):
+    alone = survey_lake(full_lake)
+    request.getfixturevalue("client")
+    mapped = survey_lake(full_lake)
+    np.testing.assert_equal(vars(mapped.contact), vars(alone.contact))
+    np.testing.assert_equal(mapped.roughness, alone.roughness)
