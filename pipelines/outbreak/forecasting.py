@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Iterable
+from itertools import pairwise
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -14,6 +15,7 @@ from pipelines.outbreak.intervals import prediction_intervals
 from pipelines.outbreak.outbreak import Date, Outbreak
 from pipelines.outbreak.recipes import Recipe, find_recipe, forecast_persistence
 from pipelines.outbreak.series_kernels import FORTNIGHT, HORIZONS
+from pipelines.outbreak.slips import slips_shown_on, without_slips
 from pipelines.outbreak.stored import load_outbreak
 
 if TYPE_CHECKING:
@@ -39,7 +41,7 @@ def forecast(
             f"{origin}: no forecast can be made then. Choose an origin from "
             f"{outbreak.start + first} to {outbreak.start + last + MOST_DAYS_UNREPORTED}."
         )
-    return _run(Evidence(outbreak.until(day)), method, slice(day, day + 1), progress)
+    return _run(outbreak.until(day), method, range(day, day + 1), "as-reported", progress)
 
 
 def backtest(
@@ -71,8 +73,7 @@ def backtest(
     stop = last if end is None else min(outbreak.day(end), last)
     if stop < begin:
         raise InputError(f"{end}: is before the start, {outbreak.start + begin}. End later.")
-    evidence = Evidence(outbreak, begin if protocol == "original" else None)
-    return replace(_run(evidence, method, slice(begin, stop + 1), progress), protocol=protocol)
+    return _run(outbreak, method, range(begin, stop + 1), protocol, progress)
 
 
 def _resolve(source: Lake | Outbreak, recipe: str | Recipe) -> tuple[Outbreak, Recipe]:
@@ -89,20 +90,35 @@ def _reported_days(outbreak: Outbreak) -> tuple[int, int]:
     return int(days[0]), int(np.flatnonzero(outbreak.reported.any(axis=1))[-1])
 
 
-def _run(evidence: Evidence, recipe: Recipe, days: slice, progress: Progress | None) -> Forecasts:
-    outbreak, anchor = evidence.outbreak, evidence.anchor[days]
-    cases, details = recipe(evidence, days.start, progress)
-    lower, upper = prediction_intervals(evidence, cases)
+def _run(
+    outbreak: Outbreak, recipe: Recipe, days: range, protocol: str, progress: Progress | None
+) -> Forecasts:
+    if protocol == "original":
+        hindsight = Evidence(outbreak, original_split=days.start)
+        spells: Iterable[tuple[Evidence, slice]] = [(hindsight, slice(days.start, days.stop))]
+    else:
+        hindsight = Evidence(without_slips(outbreak, len(outbreak.cases)))
+        # A slip that shows changes the past, for the origins from that day on.
+        shown = np.unique(slips_shown_on(outbreak)).tolist()
+        edges = [days.start, *(day for day in shown if day in days[1:]), days.stop]
+        spells = ((Evidence(without_slips(outbreak, a)), slice(a, b)) for a, b in pairwise(edges))
+    parts = []
+    for evidence, spell in spells:
+        cases, details = recipe(evidence, days.start, progress)
+        bounds = prediction_intervals(evidence, cases)
+        arrays = (evidence.anchor, cases, *bounds, forecast_persistence(evidence))
+        parts.append([values[spell].copy() for values in arrays])
+    anchor, cases, lower, upper, persistence = map(np.concatenate, zip(*parts, strict=True))
     return Forecasts(
-        outbreak=outbreak,
+        outbreak=hindsight.outbreak,
         recipe=recipe.name,
-        protocol="as-reported",
+        protocol=protocol,
         origins=outbreak.dates[days],
         last_report=np.where(anchor >= 0, outbreak.start + anchor, np.datetime64("NaT", "D")),
-        cases=cases[days],
-        lower=lower[days],
-        upper=upper[days],
-        outcome=evidence.labels[days],
-        persistence=forecast_persistence(evidence)[days],
+        cases=cases,
+        lower=lower,
+        upper=upper,
+        outcome=hindsight.labels[days],
+        persistence=persistence,
         details=details,
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
@@ -16,6 +17,8 @@ from pipelines.outbreak.series_kernels import WEEK
 
 WINDOW_WEEKS = (1, 2, 4, 6, 8)
 SEPARATOR = " | "
+# polars uses all cores by itself, and its first call fails if two threads make it at once.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,8 @@ def window_features(windows: np.ndarray) -> tuple[np.ndarray, list[str]]:
     settings = tsfx.ExtractionSettings(
         grouping_cols=["id"], value_cols=["x"], feature_setting=tsfx.FeatureSetting.Comprehensive
     )
-    table = tsfx.extract_features(pl.LazyFrame({"id": ids, "x": distinct.ravel()}), settings)
+    with _ONE_AT_A_TIME:
+        table = tsfx.extract_features(pl.LazyFrame({"id": ids, "x": distinct.ravel()}), settings)
     row_of = np.argsort(table["id"].to_numpy())
     table = table.drop("id")
     values = table.to_numpy()

@@ -39,6 +39,7 @@ class Calm:
     """Training origins are thinned evenly to this many rows, which bounds time and memory."""
     lake: Lake | None = None
     """Where designs are kept and looked for."""
+    _found: dict[str, list[Design]] = field(default_factory=dict, init=False, repr=False)
     name: ClassVar[str] = "calm"
 
     def __call__(
@@ -47,13 +48,14 @@ class Calm:
         early, stride = self._training_origins(evidence, first)
         settings = (self.window_weeks, self.selector, self.trials, self.most_rows)
         key = design_key(evidence, first, settings)
-        designs = stored_designs(self.lake, key)
+        designs = self._found.get(key) or stored_designs(self.lake, key)
         extract = partial(extract_features, evidence, window_weeks=self.window_weeks)
         pool = extract(early, keep=_features_of(designs) or None, progress=_share(progress, 0, 20))
         if not designs:
             rows, design = Rows.of(evidence, early), replace(self, lake=None)._design
             tasks = [(pool, rows, horizon, first) for horizon in range(HORIZONS)]
             designs = map_tasks(design, tasks, progress=_share(progress, 20, 85))
+            self._found[key] = designs
             store_designs(self.lake, key, str(evidence.outbreak.start + first), designs)
 
         unlabelled = np.arange(early[-1] + stride, first, stride)

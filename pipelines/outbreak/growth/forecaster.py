@@ -67,9 +67,9 @@ def forecast_growth(evidence: Evidence) -> np.ndarray:
     for lead in range(LEADS):
         prior = priors[:, :, lead]
         cautious = _saturate(prior, 1.5)
-        # A fit to a rise knows no end to it, so a new record needs growth that has lasted. The
+        # A fit to a rise knows no end to it, so a new record needs growth that is steady. The
         # middle of this week lies `lead` + 1.5 weeks after the middle of the base fortnight.
-        ceiling = np.max([record, cautious, _saturate(signals.sustained * (lead + 1.5), 1.0)], 0)
+        ceiling = np.max([record, cautious, _saturate(signals.sustained * (lead + 1.5), 1.5)], 0)
         corrected = [
             np.minimum(_saturate(prior + correction, 3.0), ceiling)
             for correction in _corrections(evidence, signals, days, lead, prior)

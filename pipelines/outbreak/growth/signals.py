@@ -30,7 +30,7 @@ class Signals:
     record: np.ndarray
     """The highest `base` so far, or the regions' mean record rate if that is higher."""
     sustained: np.ndarray
-    """The weekly log growth that has held over each of the spans of two weeks and more."""
+    """The lowest weekly log growth over 2, 4 and 8 weeks, less their spread."""
     values: dict[str, np.ndarray]
 
     def matrix(self, names: list[str]) -> np.ndarray:
@@ -72,6 +72,7 @@ def read_signals(evidence: Evidence, days: np.ndarray) -> Signals:
         "against neighbours": _against(base, at_rate_of(neighbours, base)),
         "few cases": 1 / np.sqrt(1 + base),
     }
+    paces = [(values[f"national {span}"] + values[f"own {span}"] / 2) / span for span in SPANS[1:]]
     daily = _seasons(evidence)
     for name, covariate in outbreak.covariates.items():
         daily[f"level of {name}"], daily[f"change of {name}"] = _anomalies(covariate)
@@ -79,7 +80,7 @@ def read_signals(evidence: Evidence, days: np.ndarray) -> Signals:
     return Signals(
         base,
         np.fmax(peak, at_rate_of(everyone, peak)),
-        np.min([_growth(weeks, span) / span for span in SPANS[1:]], axis=0),
+        np.min(paces, axis=0) - np.ptp(paces, axis=0),
         {name: np.broadcast_to(np.nan_to_num(value), base.shape) for name, value in values.items()},
     )
 

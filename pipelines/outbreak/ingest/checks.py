@@ -10,6 +10,7 @@ from pipelines.outbreak import series_kernels as series
 from pipelines.outbreak.ingest.reading import Read
 from pipelines.outbreak.outbreak import Outbreak
 from pipelines.outbreak.regions import SUMS, RegionNames, spelling_key
+from pipelines.outbreak.slips import without_slips
 
 
 def with_known_regions(read: Read, names: RegionNames) -> Read:
@@ -78,12 +79,17 @@ def check_kind_of_counts(outbreak: Outbreak, file: str) -> None:
 def remarks(outbreak: Outbreak) -> list[str]:
     """What was odd about the reports, and what is done about it."""
     regions, found = np.array(outbreak.regions, dtype=object), []
-    day, region = np.nonzero(outbreak.reported & (outbreak.daily_cases < 0))
-    if len(day):
-        found.append(
-            f"Cases were corrected downwards {counted(len(day), 'time')}, first in "
-            f"{regions[region[0]]} on {outbreak.dates[day[0]]}. Forecasts skip those steps."
-        )
+    mended = without_slips(outbreak, len(outbreak.cases))
+    for what, where in {
+        "Totals that the next report disowns": np.isfinite(outbreak.cases) & np.isnan(mended.cases),
+        "Downward corrections": mended.reported & (mended.daily_cases < 0),
+    }.items():
+        day, region = np.nonzero(where)
+        if len(day):
+            found.append(
+                f"{what}: {len(day):,}, first in {regions[region[0]]} on {outbreak.dates[day[0]]}. "
+                "Forecasts skip them."
+            )
     steps = series.steps(outbreak.cases)
     if not outbreak.cumulative and (steps > 0).sum() >= 20 and not (steps < 0).any():
         found.append("The new cases never fall. If they are totals, pass --counts cumulative.")

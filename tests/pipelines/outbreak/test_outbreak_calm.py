@@ -104,7 +104,7 @@ def test_a_design_is_kept_in_the_lake_and_serves_its_own_origin_alone(tmp_path):
     result = backtest(outbreak, start, recipe=recipe)
     assert np.isfinite(result.upper).all()
     assert [len(model["features"]) for model in result.details["models"]] == [2] * 4
-    again = forecast(outbreak, start, recipe=recipe)
+    again = forecast(outbreak, start, recipe=replace(recipe))
     assert len(lake.models("outbreak-calm")) == 1
     assert_allclose(again.upper[0], result.upper[0])
     forecast(outbreak, start - 7, recipe=recipe)
@@ -116,3 +116,14 @@ def test_a_short_history_is_refused_with_the_length_needed():
         forecast(generate_outbreak(0, weeks=5), recipe="calm")
     with pytest.raises(InputError, match="about 16 weeks"):
         forecast(generate_outbreak(0, weeks=14), recipe="calm")
+
+
+def test_features_are_the_same_on_a_cluster(weekly, client):
+    import dask
+
+    evidence = Evidence(weekly(np.arange(12).reshape(6, 2)))
+    remote = extract_features(evidence, np.array([21, 35]), window_weeks=(2,))
+    with dask.config.set(scheduler="sync"):
+        local = extract_features(evidence, np.array([21, 35]), window_weeks=(2,))
+    assert remote.names == local.names
+    assert_allclose(remote.values, local.values)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -69,6 +71,16 @@ def test_a_steady_trend_is_carried_on(weekly, growth):
 def test_a_level_outbreak_stays_level_and_none_stays_none(weekly):
     assert_allclose(forecast(weekly(np.full((40, 3), 100))).cases, 200, rtol=0.06)
     assert forecast(weekly(np.zeros((40, 3)))).cases.max() < 0.05
+
+
+@pytest.mark.parametrize("factor", [0, 10])
+def test_a_slip_in_a_total_is_forgotten_once_the_next_report_shows_it(weekly, factor):
+    totals = np.full((20, 3), 100.0).cumsum(axis=0)
+    clean = forecast(replace(weekly(totals), cumulative=True))
+    totals[-2, 0] *= factor
+    assert_allclose(
+        forecast(replace(weekly(totals), cumulative=True)).cases, clean.cases, rtol=0.01
+    )
 
 
 def test_two_reports_of_one_region_are_enough(weekly):

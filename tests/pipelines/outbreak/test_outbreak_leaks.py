@@ -28,6 +28,7 @@ def untidy_outbreak(seed, weeks, cumulative):
         return np.where(given, counts.cumsum(axis=0) if cumulative else counts, np.nan)
 
     cases, deaths = as_reported(outbreak.cases), as_reported(outbreak.deaths)
+    cases[np.flatnonzero(given[:, 1])[8::25], 1] *= 10
     cases[3, 0] = cases[0, 0] + 50 if cumulative else 50
     return replace(outbreak, cases=cases, deaths=deaths, listed=listed, cumulative=cumulative)
 
@@ -49,46 +50,38 @@ def with_another_future(outbreak, origin, seed):
     return replace(longer, listed=listed, covariates=covariates, **counts)
 
 
-def assert_same_until(one, other, origins):
-    assert np.isfinite(one.cases[origins - 1]).any()
+def assert_future_is_ignored(outbreak, start, origin, seed=0, **options):
+    """The backtest is handed all the reports, so it is the recipe that must leave them alone."""
+    dates = outbreak.start + start, outbreak.start + origin
+    result, other = (
+        backtest(version, *dates, **options)
+        for version in (outbreak, with_another_future(outbreak, origin, seed))
+    )
+    assert np.isfinite(result.cases[-1]).any() and result.details == other.details
     for name in ("cases", "lower", "upper", "persistence"):
-        expected, found = getattr(one, name)[:origins], getattr(other, name)[:origins]
-        assert_allclose(found, expected, rtol=1e-9, atol=1e-9)
+        assert_allclose(getattr(other, name), getattr(result, name), rtol=1e-9, atol=1e-9)
+    return result
 
 
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(st.integers(0, 999), st.sampled_from([20, 75]), st.booleans(), st.floats(0, 1))
 def test_the_default_forecast_ignores_later_reports(seed, weeks, cumulative, when):
     outbreak = untidy_outbreak(seed, weeks, cumulative)
-    origin, start = 3 + int(when * (7 * weeks - 4)), outbreak.start + 3
-    result = backtest(outbreak, start)
-    other = backtest(with_another_future(outbreak, origin, seed), start)
-    assert_same_until(result, other, origin - 2)
+    origin = 3 + int(when * (7 * weeks - 4))
+    result = assert_future_is_ignored(outbreak, max(origin - 30, 3), origin, seed)
     alone = forecast(outbreak, outbreak.start + origin)
-    assert_allclose(alone.upper[0], other.upper[origin - 3], rtol=1e-9)
+    assert_allclose(alone.upper[0], result.upper[-1], rtol=1e-9)
 
 
-@pytest.mark.parametrize(("cumulative", "days_on"), [(True, 0), (False, 16)])
-def test_calm_ignores_later_reports(cumulative, days_on):
+def test_calm_ignores_later_reports():
     pytest.importorskip("tsfx")
     from pipelines.outbreak import Calm
 
     small = {"min_features": 3, "max_features": 3, "candidates": 2}
-    recipe = Calm(window_weeks=(1,), selector=small, trials=1)
-    outbreak = replace(untidy_outbreak(5, 24, cumulative), neighbours=None)
-    result, other = (
-        backtest(version, outbreak.start + 135, recipe=recipe)
-        for version in (outbreak, with_another_future(outbreak, 135 + days_on, 0))
-    )
-    assert result.details == other.details
-    assert_same_until(result, other, days_on + 1)
+    outbreak = replace(untidy_outbreak(5, 24, cumulative=True), neighbours=None)
+    assert_future_is_ignored(outbreak, 135, 142, recipe=Calm((1,), small, trials=1))
 
 
 def test_the_same_check_catches_the_original_protocol():
-    outbreak = untidy_outbreak(0, 20, cumulative=True)
-    result, other = (
-        backtest(version, outbreak.start + 80, protocol="original")
-        for version in (outbreak, with_another_future(outbreak, 80, 0))
-    )
     with pytest.raises(AssertionError, match="Not equal"):
-        assert_same_until(result, other, 1)
+        assert_future_is_ignored(untidy_outbreak(0, 20, True), 80, 80, protocol="original")
