@@ -78,7 +78,7 @@ class Snapshots(Declaration):
     at: tuple[Annotated[float, Field(ge=0, le=1)], ...] = (0.0, 0.01, 0.05, 0.25, 1.0)
     """Times, as shares of the time under the roller. Empty for none."""
     samples_per_cell: int = Field(default=8, ge=1)
-    modes: int = Field(default=12, ge=1, le=32)
+    modes: int = Field(default=8, ge=1, le=32)
 
 
 class Process(Changeable):

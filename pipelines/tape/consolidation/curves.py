@@ -21,6 +21,7 @@ from pipelines.tape.consolidation.flat import FlatPass, flat_pass
 from pipelines.tape.consolidation.geometry import Profiles, geometry_constants
 from pipelines.tape.consolidation.kernels.curve import dic_after, dic_curves
 from pipelines.tape.consolidation.kernels.laws import healings
+from pipelines.tape.consolidation.refinement import exceeds
 from pipelines.tape.consolidation.solvers import solve
 from pipelines.tape.consolidation.substrate import Substrate
 
@@ -66,10 +67,9 @@ def final_dic(
     for group in profiles.gaps():
         answers, mean_gaps = dic_after(group.gaps, group.spacing, depth, flat.squeeze)
         for row in (mean_gaps > limit).nonzero()[0]:
-            solution = solve(
-                Conditions(process), group.gaps[row], group.spacing, flat.gap_limits.thin_gap
-            )
-            answers[row] = solution.press.history["dic"][-1]
+            if exceeds(gap := group.gaps[row], limit):
+                solution = solve(Conditions(process), gap, group.spacing, flat.gap_limits.thin_gap)
+                answers[row] = solution.press.history["dic"][-1]
         dic[group.rows] += answers
     return dic / profiles.pairings
 

@@ -80,7 +80,7 @@ class Profiles:
 
     def gaps(self) -> Iterator[Gaps]:
         """Every profile with each of its partners, in groups."""
-        columns = self.columns
+        columns, roller = self.columns, self.process.applied_conforming_length_mm
         groups = alike_rows(self.lengths, self.spacings) if len(self) > 1 else self._alone()
         for rows, length in groups:
             spacing, count = float(self.spacings[rows[0]]), int(columns[rows[0]])
@@ -91,7 +91,7 @@ class Profiles:
                 if self.substrate:
                     for own, row in zip(heights, rows, strict=True):
                         own += self.substrate.partner(self._key(row), pairing, length, spacing)
-                heights = conform(heights, spacing, self.process.applied_conforming_length_mm)
+                heights = conform(heights, spacing, roller)
                 if count < length:
                     heights = area_averages(heights, count.bit_length() - 1)
                 if not gaps_below_summit(heights) <= LARGEST_UM:

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipelines.tape.consolidation.conditions import Conditions
+from pipelines.tape.consolidation.kernels.curve import bearing_gap
 from pipelines.tape.consolidation.kernels.laws import TABLE_STEP
 
 ALLOWED = 0.007
@@ -26,22 +27,26 @@ _GAPS = np.geomspace(1e-7, 1e-2, 41)
 
 
 class GapLimits(NamedTuple):
-    """Initial mean gaps in m."""
+    """Mean gaps in m, taken when a twentieth of the faces is in contact."""
 
     curve: float
     thin_gap: float
+
+
+def exceeds(gap: np.ndarray, limit: float) -> bool:
+    return gap.sum() > limit * len(gap) and bearing_gap(gap) > limit
 
 
 def gap_limits(conditions: Conditions, bond_line: np.ndarray, squeezes: np.ndarray) -> GapLimits:
     """From the histories of temperature and S between flat faces."""
     if not squeezes[-1] > 0:
         return GapLimits(np.inf, np.inf)
-    shielded, jumping = errors_of_squeeze(conditions, bond_line, squeezes, _GAPS)
+    shielded, jumping = _errors_of_squeeze(conditions, bond_line, squeezes, _GAPS)
     errors = (SHIELDING * shielded + weight * jumping for weight in (JUMP_CURVE, JUMP_THIN_GAP))
     return GapLimits(*(float(np.interp(ALLOWED, error, _GAPS, right=np.inf)) for error in errors))
 
 
-def errors_of_squeeze(
+def _errors_of_squeeze(
     conditions: Conditions, bond_line: np.ndarray, squeezes: np.ndarray, gaps: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     table, load = conditions.laws.viscosity, conditions.load

@@ -130,7 +130,7 @@ def _separate_fields(fields: Arrays, row: int, snapshots: np.ndarray) -> None:
 
 def _blank_contact(profiles: Profiles, conditions: Conditions) -> Arrays:
     count, columns = len(profiles), profiles.columns
-    contact = {name: np.zeros((count, len(conditions.times))) for name in HISTORIES}
+    contact: Arrays = {name: np.zeros((count, len(conditions.times))) for name in HISTORIES}
     contact |= {f"final_{name}": np.zeros(count) for name in QUALITIES}
     contact |= {
         "time": conditions.times,

@@ -19,6 +19,7 @@ from pipelines.tape.consolidation.kernels.press import (
     take_snapshot,
 )
 from pipelines.tape.consolidation.pgd import SeparatedHeat
+from pipelines.tape.consolidation.refinement import exceeds
 from pipelines.tape.consolidation.section import Section
 
 
@@ -46,7 +47,7 @@ class Solution(NamedTuple):
 def solve(conditions: Conditions, gap: np.ndarray, spacing: float, thin_limit: float) -> Solution:
     """Lengths are in m. A mean gap above `thin_limit` is too large for the thin-gap solver."""
     solver = conditions.process.solver
-    if solver.method == "pgd" or (solver.method == "auto" and gap.sum() > thin_limit * len(gap)):
+    if solver.method == "pgd" or (solver.method == "auto" and exceeds(gap, thin_limit)):
         return solve_pgd(conditions, gap, spacing)
     cells = ceil(len(gap) * spacing / (solver.heat_cell_um * 1e-6) - 1e-6)
     return solve_thin_gap(conditions, gap, spacing, min(max(cells, 1), len(gap)))
@@ -69,9 +70,8 @@ def solve_resolved(
 ) -> Solution:
     """With any solver of heat on the columns themselves."""
     load, depths = conditions.load, heat.section.depths
-    onto_depths = np.array(
-        [np.interp(conditions.depths, depths, unit) for unit in np.eye(len(depths))]
-    ).T
+    weights = [np.interp(conditions.depths, depths, unit) for unit in np.eye(len(depths))]
+    onto_depths = np.transpose(weights)
     press, flow = start(load, gap, spacing, len(gap))
     fields = np.empty((len(load.snapshot_steps), len(conditions.depths), len(gap)))
     for step in range(load.steps + 1):

@@ -10,6 +10,7 @@ from pipelines.tape.consolidation.kernels.squeeze import Flow, first_touch, sque
 ANSWER_STRIDE = 0.2
 CURVE_STRIDE, FIRST_STEP, GROWTH = 0.03, 1e-4, 0.1
 SLACK = 1e-3
+BEARING = 0.05
 
 
 @kernel
@@ -24,6 +25,17 @@ def dic_after(
         dic[row] = squeeze(interface, film, flow, SLACK * total, ANSWER_STRIDE).dic
         mean_gaps[row] = film.initial_gap
     return dic, mean_gaps
+
+
+@kernel
+def bearing_gap(gap: np.ndarray) -> float:
+    """The mean gap once a share BEARING is in contact. A lone spike gives way at once."""
+    interface, film, flow = first_touch(gap, 1.0, 0.0)
+    mean_gap = film.initial_gap
+    while flow.dic < BEARING:
+        mean_gap = film.initial_gap - flow.contact.closure
+        flow = try_step(interface, film, flow, CURVE_STRIDE * mean_gap)
+    return mean_gap
 
 
 @kernel

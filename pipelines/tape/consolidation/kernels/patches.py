@@ -56,11 +56,11 @@ class Interface(NamedTuple):
 
 
 class Contact(NamedTuple):
-    """The state of an interface. Its patches are `interface.patches[side, :count]`."""
+    """The state of an interface. Its patches are `interface.patches[side, :patch_count]`."""
 
     closure: float
     side: int
-    count: int
+    patch_count: int
     drag: float
     """K = Σ μ_f (f − f_s)² over all patches: the work of closing further, per unit of closure."""
 
@@ -98,7 +98,7 @@ def close(interface: Interface, contact: Contact, step: float) -> tuple[Contact,
     work, drag = step * contact.drag, contact.drag
     wall = len(volume) - 1
     count = taken = born = 0
-    while taken < contact.count:
+    while taken < contact.patch_count:
         if newborn[born] < old[taken].first:
             face = newborn[born]
             born += 1
@@ -108,7 +108,7 @@ def close(interface: Interface, contact: Contact, step: float) -> tuple[Contact,
         else:
             patch = _lowered(old[taken], step)
             taken += 1
-        next_patch = old[taken].first if taken < contact.count else wall + 1
+        next_patch = old[taken].first if taken < contact.patch_count else wall + 1
 
         # Pool adjacent violators: the neighbours that would leave a negative gap.
         while True:
@@ -180,7 +180,7 @@ def reweigh(interface: Interface, contact: Contact) -> Contact:
     """The state after `interface.viscosity` has changed."""
     viscosity, patches = interface.viscosity, interface.patches[contact.side]
     drag = 0.0
-    for index in range(contact.count):
+    for index in range(contact.patch_count):
         patch = patches[index]
         # Moments about the old stagnation point, which is near the new one, don't cancel.
         weight = moment = inertia = 0.0
@@ -193,7 +193,7 @@ def reweigh(interface: Interface, contact: Contact) -> Contact:
         patch.weight = weight
         patch.stagnation += shift
         drag += max(inertia - moment * shift, 0.0)
-    return Contact(contact.closure, contact.side, contact.count, drag)
+    return Contact(contact.closure, contact.side, contact.patch_count, drag)
 
 
 @borrowing
@@ -202,7 +202,7 @@ def intimate_contact(interface: Interface, contact: Contact) -> float:
     gap, volume, closure = interface.gap, interface.volume, contact.closure
     patches = interface.patches[contact.side]
     closed = float(patches[0].last)
-    for index in range(1, contact.count):
+    for index in range(1, contact.patch_count):
         left, right = patches[index - 1], patches[index]
         closed += right.last - right.first
         after, before = left.last + 1, right.first - 1
@@ -225,6 +225,6 @@ def summed_gap(interface: Interface, contact: Contact, out: np.ndarray) -> None:
     volume, patches = interface.volume, interface.patches[contact.side]
     for face in range(len(volume)):
         out[face] = volume[face] - np.int32(face) * contact.closure
-    for index in range(contact.count):
+    for index in range(contact.patch_count):
         patch = patches[index]
         out[patch.first : patch.last + 1] = patch.level

@@ -52,17 +52,16 @@ def test_synthetic_tapes_give_the_reference_contact(shared_data, column):
     assert simulated_dic(heights, 3.5, f"apc2-{column}") == pytest.approx(expected, abs=0.005)
 
 
-def test_contact_converges_at_first_order_in_time():
-    # 50 ms, since steps longer than 0.5 ms would be cut up.
+def test_contact_converges_at_first_order_in_time(monkeypatch):
+    monkeypatch.setattr("pipelines.tape.consolidation.conditions.LONGEST_STEP", 1.0)
+
     def dic(steps):
-        return simulated_dic(
-            COSINE, 3.5, REFERENCE.changed(speed_mm_s=200, solver={"steps": steps})
-        )
+        return simulated_dic(COSINE, 3.5, REFERENCE.changed(solver={"steps": steps}))
 
     steps = np.array([100, 200, 400])
-    errors = np.concatenate([dic(count) for count in steps]) - dic(10_000)
-    assert np.abs(errors).max() < 4.5e-4
-    assert order(1 / steps, errors) == pytest.approx(1, abs=0.15)
+    errors = np.abs(np.concatenate([dic(count) for count in steps]) - dic(10_000))
+    assert errors == pytest.approx([4.5e-4, 2.2e-4, 1.0e-4], rel=0.2)
+    assert order(1 / steps, errors) == pytest.approx(1, abs=0.1)
 
 
 def test_pgd_converges_to_the_direct_solve_as_modes_are_added():
@@ -139,6 +138,15 @@ def test_the_fast_methods_hold_up_to_their_limits(process):
     heights = shape * 0.95e6 * limits.curve
     by_curve = final_dic(heights, 3.5, process, refine=False)
     assert by_curve == pytest.approx(simulated_dic(heights, 3.5, pgd), abs=0.01)
+
+
+def test_a_lone_spike_needs_no_refinement():
+    heights = generated(0)
+    heights[0, 300] += 150
+    result = consolidate(heights, 3.5)
+    assert result.void_volume[0, 0] > 100
+    assert result.pgd_modes == 0
+    assert result.dic.values[:, -1] == pytest.approx(simulated_dic(heights, 3.5, PGD), abs=0.002)
 
 
 @pytest.mark.parametrize("process", ["apc2-reference", "apc2-rigid", "apc2-laser"])

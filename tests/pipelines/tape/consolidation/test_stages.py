@@ -47,13 +47,13 @@ def test_the_lake_holds_what_consolidate_gives(lake):
     assert answer == pytest.approx(contact.dic[:, -1].values, abs=0.005)
 
 
-def test_snapshots_take_under_50_kb_and_lose_under_half_a_kelvin(lake):
+def test_snapshots_take_under_50_kb_and_lose_under_a_hundredth_of_a_kelvin(lake):
     run(lake, only=["temperature"], batch="tape")
     stored = lake.read("temperature", batch="tape")
     assert (stored.across.nbytes + stored.along.nbytes) / 3 < 50_000
     whole = REFERENCE.changed(snapshots={"modes": 32})
     exact = consolidate(generated(0, 3), 3.5, whole, snapshots=True).temperature
-    assert np.abs(stored.temperature.values - exact.values).max() < 0.5
+    assert np.abs(stored.temperature.values - exact.values).max() < 0.01
 
 
 def test_the_process_sets_the_snapshots_or_none(lake):
