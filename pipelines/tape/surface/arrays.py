@@ -23,7 +23,7 @@ def as_rows(heights: Any) -> np.ndarray:
             for padded, row in zip(rows, heights, strict=True):
                 padded[: np.size(row)] = as_rows(row)
         elif isinstance(heights, np.ma.MaskedArray):
-            rows = heights.astype(np.float64).filled(np.nan)
+            rows = np.ma.filled(heights.astype(np.float64), np.nan)
         else:
             rows = np.asarray(heights, dtype=np.float64)
     except (TypeError, ValueError) as error:

@@ -124,6 +124,8 @@ def _shift(
     drifting = slope_is_certain and abs(slope) > tolerance and abs(trend - centre).max() > limit
     gross = max(tolerance, scatter.reach()) + _GROSS_SHIFT * tolerance
     uncertain = descriptor.essential and abs(difference) + scatter.margin(scans, 0.9) > gross
+    # A shift this large is no ground for accepting just because the scans cannot prove it.
+    uncertain |= abs(difference) > max(_GROSS_SHIFT * tolerance, scatter.reach())
 
     change_text = descriptor.change_text(difference)
     limit_text = f"{descriptor.change_text(-limit)} to {descriptor.change_text(limit)}"

@@ -82,7 +82,7 @@ def measure_lots(
     refs = lake.blocks("scans", scan=list(place))
     sizes = dict(pair for block in map_tasks(_sizes, refs) for pair in block)
     view, notes = _common_view(lots, sizes, recipe)
-    substrate = process and load_substrate(process, lake, recipe)
+    substrate = load_substrate(process, lake, recipe) if process else None
     strides = {scan.id: -(-scan.rows // MOST_LINES) for scan in scans if scan.rows > MOST_LINES}
 
     values = np.zeros((len(scans), len(_PARAMETERS) + 2))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -27,7 +27,7 @@ def plot_control_chart(ax: Axes, chart: ControlChart) -> None:
         shift = lot.shift
         colour = RED if shift.moved or shift.drifting else MUTED if lot.qualified else BLUE
         edges = index + np.array([-_HALF_WIDTH, _HALF_WIDTH])
-        along = np.linspace(*edges, len(lot.values) + 2)[1:-1]
+        along = np.linspace(edges[0], edges[1], len(lot.values) + 2)[1:-1]
         ax.fill_between([index - 0.5, index + 0.5], *shift.limits, color=FAINT, alpha=0.4, lw=0)
         ax.plot(along, lot.values, "o", color=colour, ms=3, mew=0, alpha=0.6, rasterized=many)
         ax.plot(*((along, lot.trend) if shift.drifting else (edges, [shift.lot] * 2)), color=colour)
@@ -40,7 +40,7 @@ def plot_control_chart(ax: Axes, chart: ControlChart) -> None:
     # Counted back from the newest lot, which is the one that people look for.
     named = range(len(chart.lots))[:: -(1 + (len(chart.lots) - 1) // _MOST_NAMES)]
     names = [literal(chart.lots[index].name, 16) for index in named]
-    slanted = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+    slanted: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(named, names, **(slanted if len(names) * max(map(len, names)) > 45 else {}))
     ax.set_xlim(-0.5, len(chart.lots) - 0.5)
     ax.grid(axis="x", visible=False)

@@ -136,10 +136,10 @@ def _cautions(measured: Measurements, shifts: list[Shift]) -> list[str]:
     notes = []
     if shifts and len(measured.lots) == 2:
         notes.append("With one qualified lot, the scatter between lots is assumed, not measured.")
-    # Such limits would let almost anything pass, and the user should know why.
-    if wide := [s.name for s in shifts if s.key != "Rsk" and s.limits[1] > 1.5 * s.reference]:
+    relative = [shift for shift in shifts if shift.key != "Rsk"]
+    if wide := [s.name for s in relative if s.limits[1] / s.reference - 1 > 3 * s.tolerance]:
         notes.append(
-            f"The limits for {', '.join(wide)} are wider than 50 %. "
-            "Check that the qualified lots are all of one tape."
+            f"The limits for {', '.join(wide)} are over three times the tolerance: the scans are "
+            "few, or they or the qualified lots scatter widely."
         )
     return notes

@@ -62,7 +62,8 @@ def select_lots(
     elif batch and tape not in _tapes(batches[batch]):
         held = listed(_tapes(batches[batch]))
         raise InputError(f"Batch {batch!r} has no tape {tape!r}. It has {held}.")
-    lots, notes = [], []
+    lots: list[Lot] = []
+    notes: list[str] = []
     for name, scans in batches.items():
         if name in qualified:
             lots += _split(name, _reference_scans(name, scans, tape, notes), qualified=True)

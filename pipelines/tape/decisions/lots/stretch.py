@@ -44,7 +44,9 @@ class Bands:
 
     @cached_property
     def compared(self) -> np.ndarray:
-        return np.arange(self._bin(self.shortest), self._bin(self.longest) + 1, _STRIDE)
+        return np.arange(self.count)[
+            self._bin(self.shortest) : self._bin(self.longest) + 1 : _STRIDE
+        ]
 
     def _bin(self, wavelength: np.ndarray | float) -> np.ndarray:
         octaves = np.log2(wavelength / (2 * self.spacing))

@@ -7,9 +7,12 @@ LLVM whole rows, which it maps to whatever vector instructions the processor has
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+
+# Callers don't pass the typing context, which numba's annotations don't know.
+intrinsic: Any = extending.intrinsic
 
 LANES = 24
 # LLVM keeps vectors in registers across a loop only if their width is a power of two.

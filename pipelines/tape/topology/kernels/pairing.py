@@ -100,7 +100,7 @@ def _split(
         if others is not None:
             others[unsigned(rest) - count] = value
         count += marks[unsigned(rest)]
-    return np.int64(count)
+    return np.int64(count)  # type: ignore[return-value]
 
 
 @borrowing

@@ -170,3 +170,12 @@ def test_workers_give_the_same_result(plant, request):
     alone = qualify(plant.lake, "q1", ["q2", "q3"])
     with request.getfixturevalue("client").as_current():
         assert qualify(plant.lake, "q1", ["q2", "q3"]) == alone
+
+
+def test_a_large_stretch_that_the_scans_cannot_prove_is_not_accepted(plant):
+    scans = [plant.generate(scans=1, lateral=by, scatter=0)[0] for by in (1.0, 2.0, 1.9, 1.1)]
+    scans = [replace(scan, name=f"scan-{index}") for index, scan in enumerate(scans)]
+    found = qualify(plant.lake, plant.add("new", scans), plant.add("old", scans=3))
+    assert shift(found, "lateral_scale").uncertain
+    assert found.verdict == "too little data"
+    assert any("three times the tolerance" in note for note in found.notes)
