@@ -7,13 +7,12 @@ from matplotlib.figure import Figure
 from catalog.material import Calibration, load_material
 from catalog.process import load_process
 from lakehouse.errors import InputError
-from pipelines.tape.consolidation.curves import final_dic
 from pipelines.tape.consolidation.substrate import load_substrate
 from pipelines.tape.decisions.advice.advising import advise
 from pipelines.tape.decisions.advice.plots import plot_process_window
 from pipelines.tape.decisions.advice.settings import Limits, Point, Target
+from pipelines.tape.decisions.samples import Sample
 from pipelines.tape.ingest.scan import Scan
-from pipelines.tape.surface.preparation import prepare
 from tests.pipelines.tape.decisions.tapes import HEIGHTS, SPACING, simulated
 
 STRONG_LASER = {"process": "apc2-laser", "limits": Limits(heater_flux_w_mm2=(0.2, 8))}
@@ -42,14 +41,13 @@ def test_the_advised_setting_works_and_a_tenth_faster_does_not(lake, tape, case)
     assert not advice.faster.meets_target
 
 
-def test_the_solver_corrects_the_curves_where_a_steep_viscosity_misleads_them(lake):
-    process = load_process("apc2-laser", "apc2-lee-springer").changed(solver={"method": "thin-gap"})
-    advice = advise(lake, tape="tape-01", process=process, target=Target(0.7))
-    profiles = prepare(HEIGHTS["tape-01"], SPACING).height
-    by_curves = final_dic(profiles, SPACING, advice.advised_process(), refine=False)
-    assert abs(np.sort(by_curves)[3] - advice.confirmed.achieved) > 0.002
+@pytest.mark.parametrize("power", [0.6, 1.5])
+def test_the_solver_corrects_curves_that_are_far_off(lake, monkeypatch, power):
+    expected, traced = advise(lake, tape="tape-01").setting.speed_mm_s, Sample.curves
+    monkeypatch.setattr(Sample, "curves", lambda *arguments: traced(*arguments) ** power)
+    advice = advise(lake, tape="tape-01")
     assert meets("tape-01", advice.advised_process(), advice.target)
-    assert advice.confirmed.achieved < 0.72
+    assert advice.setting.speed_mm_s == pytest.approx(expected, rel=0.03)
 
 
 def test_the_confirmation_agrees_with_simulating_every_profile(lake):
