@@ -69,8 +69,11 @@ def as_scans(generated):
     return (Scan(s.name, s.heights, s.spacing, labels={"tape": s.tape}) for s in generated)
 
 
-def data_sets(folder):
+def data_sets(folder, more):
     found = {"generated tapes": list(as_scans(generate_tapes()))}
+    if more:
+        # No choice in the recipe was made on this seed.
+        found["other generated tapes"] = list(as_scans(generate_tapes(seed=77)))
     for name in TARGETS if SHARED_DATA.is_dir() else ():
         scans = read_scans(SHARED_DATA / name, unit="um", spacing=3.5)
         found[name] = [replace(s, labels={"tape": Path(s.name).parent.name}) for s in scans]
@@ -243,7 +246,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         if options.memory:
             return print_memory(Path(folder), options.memory)
-        for data in data_sets(Path(folder)):
+        for data in data_sets(Path(folder), options.peers):
             print(f"{data.name}: {len(data.heights):,} profiles in {len(data.scans)} scans")
             print_scores(data.lake, "default", TARGETS.get(data.name, {}))
             print_speed(data)

@@ -91,6 +91,8 @@ def clusters_by_stability(points: np.ndarray, share: float) -> tuple[int, np.nda
         return int(tried.max(initial=1)), table
     trend = np.polynomial.Polynomial.fit(np.log(tried), table[:, 1], 1)
     above = np.convolve(table[:, 1] - trend(np.log(tried)), [0.25, 0.5, 0.25], mode="same")
+    # Almost anything splits stably in two, so that counts only where there is no other peak.
+    above[0] = -np.inf
     beside = np.pad(table[:, 1], 1)
     peaks = table[:, 1] >= np.maximum(beside[:-2], beside[2:])
     return int(tried[peaks][above[peaks].argmax()]), table

@@ -12,7 +12,7 @@ from pipelines.tape.learning.marks import Marks, marked_labels
 from pipelines.tape.learning.novelty import Novelty
 from pipelines.tape.learning.splits import NEVER_TESTED, each_fold, folds_by_group, group_means
 
-SHRINKAGES = (0.1, 0.25, 0.45)
+SHRINKAGES = (0.2, 0.35, 0.55)
 INNER_FOLDS = 5
 CHANNELS = 4
 
@@ -48,7 +48,8 @@ class Judge:
     @classmethod
     def fit(cls, evidence: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> Judge:
         calibration = Calibration.fit(evidence, labels, groups, signed=1)
-        return cls(calibration, Novelty.fit(evidence, labels, groups))
+        closest = calibration.probabilities(evidence).argmax(axis=1)
+        return cls(calibration, Novelty.fit(evidence, closest, groups))
 
     @classmethod
     def untested(cls, channels: int) -> Judge:

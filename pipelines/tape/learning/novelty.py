@@ -8,7 +8,7 @@ import numpy as np
 
 from pipelines.tape.learning.calibration import conformal_quantile
 
-FALSE_ALARMS = 0.03
+FALSE_ALARMS = 0.025
 """The share of held-out scans beyond the limit. The final model, with more scans, flags fewer."""
 LOWEST_LIMIT = 1.8
 """In standard deviations. A handful of scans may all happen to lie close to their tapes."""
@@ -32,6 +32,7 @@ class Novelty:
 
     @classmethod
     def fit(cls, evidence: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> Novelty:
+        """`labels` are the tapes that the rows were taken for, as they will be for new scans."""
         rows = np.arange(len(labels))
         own = evidence[rows, labels]
         marked = own[:, 3] > 0

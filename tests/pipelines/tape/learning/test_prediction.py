@@ -16,6 +16,7 @@ from pipelines.tape.learning.lake_prediction import predict_lake
 from pipelines.tape.learning.model import load_model
 from pipelines.tape.learning.prediction import predict
 from pipelines.tape.learning.training import train
+from pipelines.tape.synthetic import tape_designs
 from tests.pipelines.tape.learning.lakes import DESIGNS, lake_of, scans_of
 
 
@@ -56,7 +57,7 @@ def test_a_scan_of_fewer_lines_than_in_training_is_judged_more_like_a_profile(mo
 
 
 def test_other_tapes_and_other_surfaces_are_unknown(model, fresh):
-    others = [scan.heights for scan in scans_of(DESIGNS[4:], scans=4)]
+    others = [scan.heights for scan in scans_of(DESIGNS[4:] + tape_designs(), scans=2)]
     scores = [model.predict(each, 3.5).strangeness for each in others + [s.heights for s in fresh]]
     assert roc_auc_score(np.arange(len(scores)) < len(others), scores) >= 0.95
     assert np.median(scores[: len(others)]) > 1
