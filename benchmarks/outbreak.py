@@ -22,9 +22,10 @@ import orjson
 from benchmarks.outbreak_oracle import reproduced, tsfresh_features
 from benchmarks.timing import SHARED_DATA, best_seconds
 from lakehouse import Lake
-from pipelines.outbreak import backtest, generate_outbreak, load_outbreak, score_kernels
+from pipelines.outbreak import backtest, generate_outbreak, load_outbreak
 from pipelines.outbreak.calm.features import WINDOW_WEEKS, histories, window_features
 from pipelines.outbreak.evidence import Evidence
+from pipelines.outbreak.kernels import scoring
 
 YEMEN = SHARED_DATA / "yemen"
 TARGETS = {
@@ -83,9 +84,7 @@ def generated(count=30):
                 cases[chosen] * outbreak.to_rate[:, None]
                 for cases in (result.cases, result.persistence, result.outcome)
             )
-            ratios[phase].append(
-                score_kernels.rmse(ours, outcome) / score_kernels.rmse(theirs, outcome)
-            )
+            ratios[phase].append(scoring.rmse(ours, outcome) / scoring.rmse(theirs, outcome))
         covered.append(np.mean(list(result.scores()["coverage"].values()), axis=1))
     print(f"{count} synthetic outbreaks, RMSE over persistence's (target: at most 0.9)")
     for phase, values in ratios.items():

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pipelines.outbreak import series_kernels as series
+from pipelines.outbreak.kernels import series
 from pipelines.outbreak.outbreak import Outbreak
 
 NEVER = 10**9

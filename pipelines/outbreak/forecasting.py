@@ -12,9 +12,9 @@ from lakehouse.errors import InputError
 from pipelines.outbreak.evidence import Evidence
 from pipelines.outbreak.forecasts import Forecasts
 from pipelines.outbreak.intervals import prediction_intervals
+from pipelines.outbreak.kernels.series import FORTNIGHT, HORIZONS
 from pipelines.outbreak.outbreak import Date, Outbreak
 from pipelines.outbreak.recipes import Recipe, find_recipe, forecast_persistence
-from pipelines.outbreak.series_kernels import FORTNIGHT, HORIZONS
 from pipelines.outbreak.slips import slips_shown_on, without_slips
 from pipelines.outbreak.stored import load_outbreak
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from lakehouse.errors import InputError
-from pipelines.outbreak import score_kernels
 from pipelines.outbreak.intervals import LEVELS
+from pipelines.outbreak.kernels import scoring
+from pipelines.outbreak.kernels.series import FORTNIGHT, HORIZONS
 from pipelines.outbreak.outbreak import Outbreak
-from pipelines.outbreak.series_kernels import FORTNIGHT, HORIZONS
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -51,9 +51,9 @@ class Forecasts:
         )
         lower, upper = (bound[:, chosen] * to_rate[..., None] for bound in (self.lower, self.upper))
         outcome = np.where(np.isnan(cases), np.nan, outcome)
-        covered = score_kernels.coverage(lower, upper, outcome)
+        covered = scoring.coverage(lower, upper, outcome)
         alpha = 1 - np.array(LEVELS) / 100
-        wis = score_kernels.weighted_interval_score(cases, lower, upper, outcome, alpha)
+        wis = scoring.weighted_interval_score(cases, lower, upper, outcome, alpha)
         return self._heading() | {
             "protocol": self.protocol,
             "from": str(self.origins[0]),
@@ -61,9 +61,9 @@ class Forecasts:
             "unit": self.outbreak.unit,
             "weeks": list(WEEKS),
             "forecasts": np.isfinite(outcome).sum(axis=(0, 1)).tolist(),
-            "rmse": score_kernels.rmse(cases, outcome).tolist(),
-            "persistence_rmse": score_kernels.rmse(persistence, outcome).tolist(),
-            "bias": score_kernels.by_horizon(cases - outcome).tolist(),
+            "rmse": scoring.rmse(cases, outcome).tolist(),
+            "persistence_rmse": scoring.rmse(persistence, outcome).tolist(),
+            "bias": scoring.by_horizon(cases - outcome).tolist(),
             "coverage": dict(zip(map(str, LEVELS), covered.T.tolist(), strict=True)),
             "wis": wis.tolist(),
             **self.details,

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from pipelines.outbreak import series_kernels as series
 from pipelines.outbreak.evidence import Evidence
-from pipelines.outbreak.series_kernels import FORTNIGHT, HORIZONS, WEEK
+from pipelines.outbreak.kernels import series
+from pipelines.outbreak.kernels.series import FORTNIGHT, HORIZONS, WEEK
 
 LEVELS = (50, 80, 95)
 """The central intervals, in per cent."""

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from lakehouse.errors import InputError
-from pipelines.outbreak import series_kernels as series
+from pipelines.outbreak.kernels import series
 
 PER_PEOPLE = 10_000
 """Rates are cases per this many people."""
@@ -72,7 +72,7 @@ class Outbreak:
             parsed = date.fromisoformat(when) if isinstance(when, str) else when
         except ValueError as error:
             raise InputError(f"{when}: not a date. Write it as YYYY-MM-DD.") from error
-        return int((np.datetime64(parsed, "D") - self.start).astype(int))
+        return int((np.array(parsed, "datetime64[D]") - self.start).astype(int))
 
     def until(self, day: int) -> Outbreak:
         """What had been reported by the end of that day, which becomes the grid's last."""

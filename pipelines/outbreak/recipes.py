@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from lakehouse.errors import InputError
-from pipelines.outbreak import series_kernels as series
 from pipelines.outbreak.evidence import Evidence
 from pipelines.outbreak.growth.forecaster import forecast_growth
+from pipelines.outbreak.kernels import series
 
 if TYPE_CHECKING:
     from lakehouse import Lake

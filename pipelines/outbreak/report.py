@@ -14,7 +14,7 @@ from pipelines.common.page.style import BLUE, FAINT, INK, MUTED, legend_above
 from pipelines.outbreak import summaries
 from pipelines.outbreak.forecasts import WEEKS, Forecasts
 from pipelines.outbreak.intervals import LEVELS
-from pipelines.outbreak.series_kernels import FORTNIGHT, trailing
+from pipelines.outbreak.kernels.series import FORTNIGHT, trailing
 
 MOST_PLOTTED_REGIONS = 30
 SHOWN = LEVELS.index(int(summaries.SHOWN_LEVEL))

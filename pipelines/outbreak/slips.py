@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from pipelines.outbreak import series_kernels as series
 from pipelines.outbreak.evidence import NEVER
+from pipelines.outbreak.kernels import series
 from pipelines.outbreak.outbreak import Outbreak
 
 LEAST_SLIP = 20

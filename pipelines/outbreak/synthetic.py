@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from pipelines.outbreak.kernels.series import WEEK, trailing_mean
 from pipelines.outbreak.outbreak import Outbreak
-from pipelines.outbreak.series_kernels import WEEK, trailing_mean
 
 START = np.datetime64("2021-01-03")
 

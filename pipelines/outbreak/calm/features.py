@@ -11,9 +11,9 @@ import polars as pl
 import tsfx
 
 from lakehouse.cluster import Progress, map_tasks
-from pipelines.outbreak import series_kernels as series
 from pipelines.outbreak.evidence import Evidence
-from pipelines.outbreak.series_kernels import WEEK
+from pipelines.outbreak.kernels import series
+from pipelines.outbreak.kernels.series import WEEK
 
 WINDOW_WEEKS = (1, 2, 4, 6, 8)
 SEPARATOR = " | "

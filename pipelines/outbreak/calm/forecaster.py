@@ -17,7 +17,7 @@ from pipelines.outbreak.calm.features import WINDOW_WEEKS, Features, extract_fea
 from pipelines.outbreak.calm.rows import Rows
 from pipelines.outbreak.calm.selector import CalmSelector
 from pipelines.outbreak.evidence import Evidence
-from pipelines.outbreak.series_kernels import FORTNIGHT, HORIZONS, WEEK
+from pipelines.outbreak.kernels.series import FORTNIGHT, HORIZONS, WEEK
 
 if TYPE_CHECKING:
     from lakehouse import Lake

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipelines.outbreak.calm.boosting import Folds, rolling_folds
 from pipelines.outbreak.evidence import NEVER, Evidence
-from pipelines.outbreak.series_kernels import FORTNIGHT, HORIZONS
+from pipelines.outbreak.kernels.series import FORTNIGHT, HORIZONS
 
 
 @dataclass(frozen=True)

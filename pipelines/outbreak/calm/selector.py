@@ -10,7 +10,8 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.model_selection import TimeSeriesSplit, check_cv
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pipelines.outbreak.calm import boosting, filter_kernels
+from pipelines.outbreak.calm import boosting
+from pipelines.outbreak.kernels import filters
 
 
 class CalmSelector(SelectorMixin, BaseEstimator):
@@ -66,12 +67,12 @@ class CalmSelector(SelectorMixin, BaseEstimator):
         return self
 
     def _filter(self, inputs: np.ndarray, target: np.ndarray) -> None:
-        columns = filter_kernels.imputed(inputs.T)
-        self.p_values_ = filter_kernels.relevance(columns, target)
-        passed = filter_kernels.discoveries(self.p_values_, self.false_discovery_rate).sum()
+        columns = filters.imputed(inputs.T)
+        self.p_values_ = filters.relevance(columns, target)
+        passed = filters.discoveries(self.p_values_, self.false_discovery_rate).sum()
         tested = np.argsort(self.p_values_, kind="stable")[: np.isfinite(self.p_values_).sum()]
         self.relevant_ = tested[: max(passed, self.min_features)]
-        self.distinct_ = filter_kernels.uncorrelated(columns, self.relevant_, self.max_correlation)
+        self.distinct_ = filters.uncorrelated(columns, self.relevant_, self.max_correlation)
 
     def _add_forward(self, inputs: np.ndarray, target: np.ndarray, folds: boosting.Folds) -> None:
         chosen: list[int] = []

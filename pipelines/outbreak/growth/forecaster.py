@@ -11,11 +11,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipelines.outbreak import series_kernels as series
 from pipelines.outbreak.evidence import Evidence
-from pipelines.outbreak.growth.ridge_kernels import moments_by_step, running_ridge
 from pipelines.outbreak.growth.signals import FEW_CASES, Signals, read_signals
-from pipelines.outbreak.series_kernels import FORTNIGHT, HORIZONS, WEEK
+from pipelines.outbreak.kernels import series
+from pipelines.outbreak.kernels.ridge import moments_by_step, running_ridge
+from pipelines.outbreak.kernels.series import FORTNIGHT, HORIZONS, WEEK
 
 LEADS = 12
 """Weeks past the last report: eight, and four more for an origin whose last report is old."""

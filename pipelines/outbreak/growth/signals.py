@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipelines.outbreak import series_kernels as series
 from pipelines.outbreak.evidence import Evidence
-from pipelines.outbreak.series_kernels import FORTNIGHT, WEEK
+from pipelines.outbreak.kernels import series
+from pipelines.outbreak.kernels.series import FORTNIGHT, WEEK
 
 FEW_CASES = 2.0
 """Added to a weekly count before its logarithm is taken."""

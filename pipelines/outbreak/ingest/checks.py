@@ -6,8 +6,8 @@ import numpy as np
 
 from lakehouse.errors import InputError
 from lakehouse.wording import counted, listed
-from pipelines.outbreak import series_kernels as series
 from pipelines.outbreak.ingest.reading import Read
+from pipelines.outbreak.kernels import series
 from pipelines.outbreak.outbreak import Outbreak
 from pipelines.outbreak.regions import SUMS, RegionNames, spelling_key
 from pipelines.outbreak.slips import without_slips

@@ -11,9 +11,10 @@ from benchmarks.outbreak_oracle import reproduced, tsfresh_features
 from lakehouse import Lake
 from lakehouse.errors import InputError
 from pipelines.outbreak import Calm, CalmSelector, backtest, forecast, generate_outbreak
-from pipelines.outbreak.calm import boosting, filter_kernels
+from pipelines.outbreak.calm import boosting
 from pipelines.outbreak.calm.features import extract_features, window_features
 from pipelines.outbreak.evidence import Evidence
+from pipelines.outbreak.kernels import filters
 
 
 def test_the_features_are_those_of_tsfresh():
@@ -43,17 +44,17 @@ def test_the_tests_of_relevance_are_those_of_tsfresh():
         fdr_level=0.001,
         n_jobs=0,
     ).sort_index()
-    p_values = filter_kernels.relevance(columns, target)
+    p_values = filters.relevance(columns, target)
     real = np.arange(40) % 4 > 0
     assert_allclose(p_values[real], table.p_value[real])
     # For two values tsfresh counts exactly, where the asymptotic law is used here.
     assert_allclose(np.log(p_values[~real]), np.log(table.p_value[~real]), rtol=0.06, atol=0.1)
-    assert filter_kernels.discoveries(p_values, 0.001).tolist() == table.relevant.tolist()
+    assert filters.discoveries(p_values, 0.001).tolist() == table.relevant.tolist()
     assert 5 < table.relevant.sum() < 35
 
 
 def test_blockwise_pruning_equals_pruning_with_the_whole_matrix(monkeypatch):
-    monkeypatch.setattr(filter_kernels, "BLOCK", 16)
+    monkeypatch.setattr(filters, "BLOCK", 16)
     random = np.random.default_rng(1)
     columns = random.normal(size=(10, 80))[random.integers(0, 10, 100)]
     columns = (columns + random.normal(0, 0.17, (100, 80))) * random.choice([-1e9, 1e-9], (100, 1))
@@ -61,7 +62,7 @@ def test_blockwise_pruning_equals_pruning_with_the_whole_matrix(monkeypatch):
     for column in order:
         if not alike[column, expected].any():
             expected.append(column)
-    assert filter_kernels.uncorrelated(columns, order, 0.97).tolist() == expected
+    assert filters.uncorrelated(columns, order, 0.97).tolist() == expected
     assert 10 < len(expected) < 100
 
 

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from lakehouse.errors import InputError
-from pipelines.outbreak import backtest, forecast, generate_outbreak, score_kernels
+from pipelines.outbreak import backtest, forecast, generate_outbreak
 from pipelines.outbreak.forecasts import whole_shares
+from pipelines.outbreak.kernels import scoring
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +40,7 @@ def test_persistence_is_beaten_by_a_tenth_while_cases_rise(backtests):
         rising = result.outcome[:, :, 0].sum(axis=1) > result.persistence[:, :, 0].sum(axis=1)
         outcome, to_rate = result.outcome[rising], result.outbreak.to_rate[:, None]
         ours, theirs = (
-            score_kernels.rmse(cases[rising] * to_rate, outcome * to_rate)
+            scoring.rmse(cases[rising] * to_rate, outcome * to_rate)
             for cases in (result.cases, result.persistence)
         )
         ratios.append(ours / theirs)
@@ -107,7 +108,7 @@ def test_the_weighted_interval_score_is_twice_the_mean_quantile_loss():
     ]
     centre, lower, upper = quantiles[..., 3], quantiles[..., 2::-1], quantiles[..., 4:]
     alpha = np.array([0.5, 0.2, 0.05])
-    found = score_kernels.weighted_interval_score(centre, lower, upper, outcome, alpha)
+    found = scoring.weighted_interval_score(centre, lower, upper, outcome, alpha)
     assert_allclose(found, 2 * np.mean(losses))
 
 

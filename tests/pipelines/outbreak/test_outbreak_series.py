@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from pipelines.outbreak import series_kernels as series
 from pipelines.outbreak.evidence import Evidence
-from pipelines.outbreak.growth.ridge_kernels import moments_by_step, running_ridge
+from pipelines.outbreak.kernels import series
+from pipelines.outbreak.kernels.ridge import moments_by_step, running_ridge
 
 NAN = np.nan
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pipelines.outbreak.series_kernels import known_mean
+from pipelines.outbreak.kernels.series import known_mean
 
 
 def by_horizon(values: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pipelines.outbreak.series_kernels import fading_sum
+from pipelines.outbreak.kernels.series import fading_sum
 
 
 def moments_by_step(

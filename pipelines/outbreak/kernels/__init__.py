@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: daily series, regression, feature filters and scores."""
