@@ -14,6 +14,7 @@ from pipelines.common.tables.splitting import filled_width, is_comment, probe_po
 _LONGEST_PREAMBLE = 5000
 _SETTING = re.compile(r"[^:=]*[^\W\d][^:=]*(?::\s|:$|=)")
 _SPOILT_NUMBER = re.compile(r"\d[.,]\d|^[-+]?\d|[\s~<>≈]\d+$")
+_SUMMARY = re.compile(r"(?:total|sum|mean|average|end|source|note)s?\b", re.IGNORECASE)
 _RULE = re.compile(r"[-=_+:]*")
 
 
@@ -44,6 +45,8 @@ class Layout:
     """The position of the first row of the header, or else of the data."""
     headers: Sequence[str] = ()
     units: Sequence[str] = ()
+    is_expected: bool = False
+    """Whether the header was found by a name that the caller expects."""
 
 
 def find_layout(
@@ -69,7 +72,7 @@ def find_layout(
         # "File: lots.xlsx" above the table has an expected name too, but fewer, or fewer cells.
         best = max(named, key=lambda at: (named[at], filled_width(row_at(at)), -at), default=None)
         if best is not None and named[best]:
-            return _below_header(best, shape, count, header_at)
+            return replace(_below_header(best, shape, count, header_at), is_expected=True)
     if shape.has_numbers and (first := _first_numbers(positions, row_at, shape)) is not None:
         layout = above_numbers(first, shape, row_at, header_at)
         # Among rows that begin with text, a row with a word for a number looks like a header.
@@ -83,11 +86,16 @@ def find_layout(
     return _below_header(header, shape, count, header_at)
 
 
-def is_footer(row: Row, shape: Shape) -> bool:
+def is_footer(row: Row, layout: Layout) -> bool:
     """Whether a row at the end is no data: empty, a remark, or a figure such as "Mean, 0.3"."""
-    if not filled_width(row) or is_comment(row[0]):
+    if not filled_width(row) or (is_comment(row[0]) and filled_width(row) == 1):
         return True
-    return 0 not in shape.words and is_word(row[0]) and not _is_spoilt(row, shape)
+    if 0 in layout.shape.words or not is_word(row[0]):
+        return False
+    # Names such as 101, 102 and 103b look like a column of numbers with a remark below.
+    if layout.is_expected:
+        return bool(_SUMMARY.match(as_text(row[0])))
+    return not _is_spoilt(row, layout.shape)
 
 
 def _find_shape(count: int, row_at: Callable[[int], Row]) -> Shape | None:

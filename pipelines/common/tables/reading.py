@@ -13,7 +13,7 @@ from pathlib import Path
 from lakehouse.errors import InputError
 from pipelines.common.tables.cells import Row, as_text
 from pipelines.common.tables.headers import split_header
-from pipelines.common.tables.layout import Layout, Shape, find_layout, is_footer
+from pipelines.common.tables.layout import Layout, find_layout, is_footer
 from pipelines.common.tables.regular import regular_layout
 from pipelines.common.tables.splitting import (
     SPACES,
@@ -94,7 +94,7 @@ def text_table(
             for following in islice(text_blocks(path, head, encoding), 1, None):
                 yield block
                 block = following
-        yield _without_footer(block, separator, layout.shape)
+        yield _without_footer(block, separator, layout)
 
     preamble = [line.strip() for line in lines[: layout.top] if line.strip()]
     return Table(str(path), None, preamble, layout, blocks, separator, decimal)
@@ -123,7 +123,7 @@ def _sheet_table(
     if layout is None:
         return None
     body = rows[layout.start :]
-    while body and is_footer(body[-1], layout.shape):
+    while body and is_footer(body[-1], layout):
         body.pop()
     # A sheet has no stray separators. Cells beside a table with a header are notes in its margin.
     width = max(map(filled_width, body), default=0)
@@ -164,11 +164,11 @@ def _fitting_ragged_rows(layout: Layout, lines: list[str], separator: str) -> La
     return replace(layout, shape=replace(layout.shape, width=widest))
 
 
-def _without_footer(block: str, separator: str, shape: Shape) -> str:
+def _without_footer(block: str, separator: str, layout: Layout) -> str:
     end = len(block)
     while end:
         start = block.rfind("\n", 0, end - 1) + 1
-        if not is_footer(split(block[start : end - 1], separator), shape):
+        if not is_footer(split(block[start : end - 1], separator), layout):
             break
         end = start
     return block[:end]

@@ -178,6 +178,5 @@ def _lattice(positions: np.ndarray) -> np.ndarray | None:
 
 def _rare_skips(positions: np.ndarray) -> bool:
     places = _lattice(positions)
-    return places is not None and 0 < np.count_nonzero(np.diff(places) > 1) <= max(
-        1, _RARE * len(places)
-    )
+    skips = 0 if places is None else int(np.count_nonzero(np.diff(places) > 1))
+    return 0 < skips <= max(1, _RARE * len(positions))

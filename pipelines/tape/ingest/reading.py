@@ -65,7 +65,8 @@ class Input:
         return digest.hexdigest()[:16]
 
     def open(self, *, despite_doubt: bool = False) -> OpenScan:
-        with self._naming_faults():
+        # Any bytes may come, and what is infinite or absurd in them is dealt with where it matters.
+        with self._naming_faults(), np.errstate(all="ignore"):
             format, measurements = self._content
             scan = OpenScan(self.name, format, [cut(each, self.options) for each in measurements])
             if scan.inspection.doubt and not despite_doubt:

@@ -16,8 +16,6 @@ from pipelines.tape.ingest.units import length_unit
 
 # Its readers of text take header lines for heights, and the other formats are read here.
 _NOT_USED = {"xyz", "asc", "npy", "npz", "nc", "x3p", "mitutoyo"}
-# These have no signature, and would find heights in any bytes.
-_BY_NAME_ONLY = {"nms", "hgt"}
 _HEIGHT = re.compile(r"height|topo|surface|z.?sensor|z.?axis|^z\b|opd|raw", re.IGNORECASE)
 _NOT_HEIGHT = re.compile(
     r"intens|amplitude|phase|error|deflect|deform|friction|quality|image|colou?r|thickness|mask",
@@ -53,14 +51,13 @@ def _open(path: Path, head: bytes, readers: list[Any]) -> Any:
     usable = [reader for reader in readers if reader.format() not in _NOT_USED]
     for reader in sorted(usable, key=lambda reader: suffix not in reader.file_extensions()):
         by_name = suffix in reader.file_extensions()
-        if reader.can_read(head[:512]).name == "NO":
-            continue
-        if by_name or reader.format() not in _BY_NAME_ONLY:
+        # Readers of formats without a signature would find heights in any bytes.
+        if reader.can_read(head[:512]).name in (("YES", "MAYBE") if by_name else ("YES",)):
             try:
                 return reader(str(path))
             # Its readers raise whatever their parsing runs into.
             except Exception as error:
-                failure = _unreadable(reader.format(), error) if by_name else failure
+                failure = _unreadable(reader.format(), error)
     raise failure
 
 

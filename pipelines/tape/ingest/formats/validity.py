@@ -12,7 +12,6 @@ from pipelines.tape.ingest.measurement import ScanError
 from pipelines.tape.ingest.positions import (
     is_monotonic,
 )
-from pipelines.tape.ingest.spill import gather
 
 _YES = {"1", "true", "yes", "y", "ok", "valid", "good", "wahr", "ja", "pass"}
 _NO = {"0", "false", "no", "n", "nok", "ng", "invalid", "bad", "falsch", "nein", "fail"}
@@ -32,7 +31,13 @@ def apply_validity(table: Table, names: list[ColumnName], values: np.ndarray) ->
         heights = heights[1:]
     notes = []
     for before, flag in zip([-1, *flags], flags, strict=False):
-        invalid = ~_valid(table, flag, names[flag].stem)
+        if flag in table.numeric_columns:
+            kinds, kind_of = np.unique(values[:, flag], return_inverse=True)
+            words = ["" if np.isnan(kind) else as_text(float(kind)) for kind in kinds]
+        else:
+            kinds, kind_of = np.unique(table.text(flag), return_inverse=True)
+            words = [kind.lower() for kind in kinds]
+        invalid = ~np.array(_are_valid(words, np.bincount(kind_of), names[flag]))[kind_of]
         for column in heights or others[-1:]:
             if len(flags) == 1 or before < column < flag:
                 values[invalid, column] = np.nan
@@ -40,22 +45,17 @@ def apply_validity(table: Table, names: list[ColumnName], values: np.ndarray) ->
     return notes
 
 
-def _valid(table: Table, column: int, stem: str) -> np.ndarray:
-    if column in table.numeric_columns and re.search("valid|ok|good|bad", stem) is None:
-        cells = np.nan_to_num(gather(table.number_blocks([column]), 1)[:, 0], nan=-1).astype(str)
-    else:
-        cells = np.array([cell.lower().removesuffix(".0") for cell in table.text(column)])
-    words, counts = np.unique(cells, return_counts=True)
-    if re.search(r"\b(?:invalid|bad)\b", stem) and set(words) <= _YES | _NO | {""}:
-        return ~np.isin(cells, list(_YES))
-    if re.search(r"\b(?:valid|validity|ok|good|gültig)\b", stem) and set(words) <= _YES | _NO | {
-        ""
-    }:
-        return ~np.isin(cells, list(_NO | ({""} if set(words) & _YES else set())))
+def _are_valid(words: list[str], counts: np.ndarray, name: ColumnName) -> list[bool]:
+    """For each of the column's distinct values, whether it marks a good point."""
+    if set(words) <= _YES | _NO | {""}:
+        if re.search(r"\b(?:invalid|bad)\b", name.stem):
+            return [word not in _YES for word in words]
+        if re.search(r"\b(?:valid|validity|ok|good|gültig)\b", name.stem):
+            return [word in _YES or not (word or _YES.intersection(words)) for word in words]
     # A flag or a status may be 0 or 1 for a good point. Most points are good.
-    if counts.max() < 0.6 * len(cells):
+    if counts.max() < 0.6 * counts.sum():
         raise ScanError(
-            f"the column {table.headers[column]} does not show which points are valid. "
+            f"the column {name.header} does not show which points are valid. "
             "Name it 'valid' and fill it with 1 and 0, or remove it."
         )
-    return cells == words[counts.argmax()]
+    return (counts == counts.max()).tolist()

@@ -91,6 +91,13 @@ def test_units_stand_in_the_header_or_below_it(table_of, header):
     assert table.numbers("u").tolist() == [1.5, 2.5, 3.5]
 
 
+def test_a_name_among_numbered_ones_is_no_footer(table_of):
+    table = table_of(
+        "lot,dic\nA,0.5\n007,0.6\n008,0.7\n009,0.7\nB,0.8\nMean,0.66\n", expect=["lot"]
+    )
+    assert table.text("lot") == ["A", "007", "008", "009", "B"]
+
+
 def test_an_ambiguous_comma_is_refused_until_it_is_settled(table_of):
     content = 'name,value\na,"1,234"\nb,"2,500"\n'
     with pytest.raises(InputError, match=r"line 2, column value.*decimals or thousands"):

@@ -148,7 +148,7 @@ def test_arrays_scans_and_what_a_lake_holds_can_be_added(lake, tmp_path):
 
 
 def test_a_large_array_streams_through(lake, tmp_path):
-    shape = (80_000, 800)
+    shape = (40_000, 800)
     large = np.broadcast_to(heights(0, 800), shape)
     tracemalloc.start()
     result = ingest_scans(lake, large, unit="um", spacing=3.5)

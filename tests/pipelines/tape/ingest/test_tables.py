@@ -219,6 +219,7 @@ WITH_GAPS = np.where(GAPS, np.nan, Z[0])
         ("x,z", [np.where(GAPS, -77, Z[0])], {"missing": -77}),
         ("X,Y,valid", [Z[0], ~GAPS * 1.0], {}),
         ("x,z,Valid", [Z[0], np.where(GAPS, "FALSE", "TRUE")], {}),
+        ("x,z,valid", [Z[0], np.where(GAPS, "invalid", "valid")], {}),
         ("x,z,invalid", [Z[0], GAPS * 1.0], {}),
         ("x,z,flag", [Z[0], GAPS * 4.0], {}),
         ("x,z,status", [Z[0], np.where(GAPS, "low signal", "OK")], {}),
