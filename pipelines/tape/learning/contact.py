@@ -12,7 +12,7 @@ from pipelines.tape.consolidation.curves import final_dic
 from pipelines.tape.consolidation.geometry import Profiles
 from pipelines.tape.consolidation.kernels.curve import dic_curves
 from pipelines.tape.consolidation.substrate import Substrate
-from pipelines.tape.learning.scatter import to_angle
+from pipelines.tape.learning.methods.scatter import to_angle
 
 EFFORTS = 12e-18 * np.logspace(0, 7, 22)
 """From 1 to 10⁷ µm³ of squeezing work, as values of S under a film 1 m thick."""

@@ -14,8 +14,8 @@ from sklearn.base import (
 )
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pipelines.tape.learning.code2vect import Code2Vect
-from pipelines.tape.learning.features import FEATURES, texture_features
+from pipelines.tape.learning.methods.code2vect import Code2Vect
+from pipelines.tape.learning.methods.features import FEATURES, texture_features
 from pipelines.tape.topology.diagrams import persistence_diagrams
 from pipelines.tape.topology.grid import LAKE_GRID, ImageGrid
 from pipelines.tape.topology.images import persistence_images

@@ -11,8 +11,8 @@ import numpy as np
 from lakehouse.cluster import map_tasks
 from lakehouse.errors import InputError
 from pipelines.tape.learning.answers import ScanPrediction
-from pipelines.tape.learning.corpus import load_profiles
 from pipelines.tape.learning.model import Tally, TapeModel, load_model
+from pipelines.tape.learning.recipes.corpus import load_profiles
 from pipelines.tape.surface.preparation import prepare
 
 if TYPE_CHECKING:

@@ -19,14 +19,14 @@ from lakehouse.rows import WHOLE
 from pipelines.tape import wiring
 from pipelines.tape.consolidation.substrate import load_substrate
 from pipelines.tape.learning.answers import Answer, ProfilePrediction, ScanPrediction
-from pipelines.tape.learning.clustering import nearest
 from pipelines.tape.learning.contact import Pressing
-from pipelines.tape.learning.identifier import Judge
 from pipelines.tape.learning.learners import DefaultLearner, PaperLearner
+from pipelines.tape.learning.methods.clustering import nearest
+from pipelines.tape.learning.methods.identifier import Judge
+from pipelines.tape.learning.methods.sampling import Sampling
+from pipelines.tape.learning.methods.scatter import Scatter, Scatters
 from pipelines.tape.learning.reading import read_profiles
-from pipelines.tape.learning.results import find_model
-from pipelines.tape.learning.sampling import Sampling
-from pipelines.tape.learning.scatter import Scatter, Scatters
+from pipelines.tape.learning.results import MODEL_FORMAT, find_model
 from pipelines.tape.learning.storage import restore
 from pipelines.tape.learning.witnesses import Witnesses
 from pipelines.tape.surface.preparation import Prepared, prepare
@@ -192,6 +192,11 @@ def load_model(
     """
     record = find_model(lake, recipe, number)
     facts, names = record.facts, record.group["arrays"]
+    if facts.get("format") != MODEL_FORMAT:
+        raise InputError(
+            f"Model {record.name} {record.number} was made by another version of tapelake. "
+            "Run `tapelake train` again."
+        )
 
     def stored(kind: Any, key: str) -> Any:
         return restore(kind, facts[key], record.load(n for n in names if n.startswith(f"{key}.")))

@@ -11,8 +11,8 @@ from pipelines.tape.ingest.options import ReadingOptions
 from pipelines.tape.ingest.reading import BadFilesError, list_inputs, read_scans, with_options
 from pipelines.tape.ingest.scan import Scan
 from pipelines.tape.learning.answers import ScanPrediction
+from pipelines.tape.learning.methods.splits import evenly
 from pipelines.tape.learning.model import Tally, TapeModel, load_model
-from pipelines.tape.learning.splits import evenly
 from pipelines.tape.surface.preparation import prepare
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipelines.tape.learning.kernels.resampling import blur_rows
 from pipelines.tape.learning.learners import DefaultLearner, PaperLearner
-from pipelines.tape.learning.sampling import Sampling
+from pipelines.tape.learning.methods.sampling import Sampling
 
 MAY_HAVE_BEEN_AVERAGED = 1.5
 

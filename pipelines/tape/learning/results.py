@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from lakehouse.errors import InputError
-from pipelines.tape.learning.scores import class_scores
+from pipelines.tape.learning.methods.scores import class_scores
 
 if TYPE_CHECKING:
     from lakehouse import Lake
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 RECIPES = ("default", "paper")
 TABLES = "tables."
+MODEL_FORMAT = 1
+"""Raise it when descriptors or stored arrays change, so that older models are refused."""
 
 
 class ScoreRow(NamedTuple):

@@ -19,11 +19,17 @@ from lakehouse.wording import counted
 from pipelines.tape import wiring
 from pipelines.tape.consolidation.substrate import load_substrate
 from pipelines.tape.learning.contact import Pressing
-from pipelines.tape.learning.corpus import UNLABELLED, Piece, index_lake
-from pipelines.tape.learning.evaluation import Findings, Sample
+from pipelines.tape.learning.methods.scatter import Scatters
 from pipelines.tape.learning.model import Trained
-from pipelines.tape.learning.results import TABLES, TrainingResults, model_name, training_results
-from pipelines.tape.learning.scatter import Scatters
+from pipelines.tape.learning.recipes.corpus import UNLABELLED, Piece, index_lake
+from pipelines.tape.learning.recipes.evaluation import Findings, Sample
+from pipelines.tape.learning.results import (
+    MODEL_FORMAT,
+    TABLES,
+    TrainingResults,
+    model_name,
+    training_results,
+)
 from pipelines.tape.learning.storage import flatten
 from pipelines.tape.learning.witnesses import MOST_HEIGHTS, MOST_SAMPLES, Witnesses
 
@@ -61,6 +67,7 @@ def train(
     preparation = wiring.resolve_preparation(lake, preparation)
     process = wiring.resolve_process(lake, process, material)
     frozen, keys = _up_to_date(lake, process, preparation, progress)
+    frozen.check_workers()
     pressing = Pressing(process, load_substrate(process, frozen, preparation))
     steps = count(1)
 
@@ -73,8 +80,8 @@ def train(
     findings = Findings(drawn)
     step()
     # Imported only now: dask-ml takes seconds, which a mistyped name shouldn't have to wait for.
-    from pipelines.tape.learning.default_recipe import fit_default
-    from pipelines.tape.learning.paper_recipe import fit_paper
+    from pipelines.tape.learning.recipes.default import fit_default
+    from pipelines.tape.learning.recipes.paper import fit_paper
 
     # The matrices are small, and with one thread their sums don't depend on the number of cores.
     with threadpool_limits(1):
@@ -87,6 +94,7 @@ def train(
     lines = len(np.unique(corpus.profile[drawn.windows])) / len(np.unique(drawn.scan))
     trained = Trained(corpus.sampling, learner, scatters, findings.learned_error, lines)
     facts = {
+        "format": MODEL_FORMAT,
         "recipe": recipe,
         "headline": _headline(findings),
         "scores": findings.scores,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipelines.tape.learning.contact import Pressing
-from pipelines.tape.learning.scatter import Scatters
+from pipelines.tape.learning.methods.scatter import Scatters
 
 MOST_HEIGHTS = 500_000
 MOST_SAMPLES = 8192

@@ -6,8 +6,8 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
-from pipelines.tape.learning.code2vect import stress
 from pipelines.tape.learning.estimators import Code2VectRegressor, PersistenceImage, TextureFeatures
+from pipelines.tape.learning.methods.code2vect import stress
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from catalog.preparation import load_preparation
+from catalog.process import load_process
 from lakehouse import Lake
 from lakehouse.errors import InputError
-from pipelines.tape.learning import default_recipe, paper_recipe
-from pipelines.tape.learning.identifier import Identifier
+from pipelines.tape.learning.methods.identifier import Identifier
 from pipelines.tape.learning.model import load_model
+from pipelines.tape.learning.recipes import paper
 from pipelines.tape.learning.results import trained_recipes, training_results
 from pipelines.tape.learning.training import train
 from tests.pipelines.tape.learning.lakes import DESIGNS, lake_of, scan_of, scans_of
@@ -16,8 +18,8 @@ from tests.pipelines.tape.learning.lakes import DESIGNS, lake_of, scan_of, scans
 
 @pytest.fixture
 def few_trees(monkeypatch):
-    monkeypatch.setattr(paper_recipe, "TREES", 15)
-    monkeypatch.setattr(paper_recipe, "TREES_IN_A_FOLD", 5)
+    monkeypatch.setattr(paper, "TREES", 15)
+    monkeypatch.setattr(paper, "TREES_IN_A_FOLD", 5)
 
 
 def noted(results, words):
@@ -25,12 +27,12 @@ def noted(results, words):
 
 
 def test_the_default_beats_the_paper_and_the_baseline_on_unseen_scans(trained_lake):
-    ours, paper = (training_results(trained_lake, name).scores for name in ("default", "paper"))
-    assert ours["tape_by_scan"]["accuracy"] >= max(0.97, paper["tape_by_scan"]["accuracy"])
+    ours, theirs = (training_results(trained_lake, name).scores for name in ("default", "paper"))
+    assert ours["tape_by_scan"]["accuracy"] >= max(0.97, theirs["tape_by_scan"]["accuracy"])
     assert ours["tape_by_scan"]["accuracy"] > ours["tape_baseline"]["accuracy"]
     assert ours["clusters"]["agreement"] > 0.9
     assert ours["dic_curve"]["mape"] < 0.5
-    assert ours["dic_by_tape"]["mape"] < paper["dic_by_tape"]["mape"]
+    assert ours["dic_by_tape"]["mape"] < theirs["dic_by_tape"]["mape"]
     assert ours["dic_by_scan"]["mape"] < min(2.5, ours["dic_baseline"]["mape"])
 
 
@@ -70,7 +72,7 @@ def test_no_scan_is_both_fitted_and_tested(tmp_path, known_scans, monkeypatch):
         fitted.append(set(groups.tolist()))
         return fit(texture, signals, labels, groups)
 
-    monkeypatch.setattr(default_recipe.Identifier, "fit", spy)
+    monkeypatch.setattr(Identifier, "fit", spy)
     train(lake_of(tmp_path / "lake", known_scans))
     everything = fitted[-1]
     held = [everything - groups for groups in fitted[:3]]
@@ -189,6 +191,30 @@ def test_the_smallest_and_the_flattest_lakes_give_what_can_be_had(
     answer = load_model(lake).predict(heights[0], 3.5)
     assert answer.tape == (tapes[0] or None) or not scale
     assert answer.dic == pytest.approx(float(lake.read("contact").dic[0, -1]), abs=0.02)
+
+
+def test_a_rough_substrate_and_a_windowed_preparation_travel_with_the_model(tmp_path):
+    lake = lake_of(tmp_path / "lake", scans_of(DESIGNS[:2], scans=4, lines=1), "tapes")
+    process = load_process().changed(
+        name="rough", rough_substrate={"batch": "tapes", "pairings": 1}
+    )
+    windows = load_preparation("default").model_copy(update={"name": "cut", "window_um": 896.0})
+    results = train(lake, process=process, preparation=windows)
+    assert (results.process, results.preparation, results.profiles) == ("rough", "cut", 16)
+    (scan,) = scans_of(DESIGNS[:1], scans=1, lines=1, seed=4)
+    rough, flat = (
+        load_model(lake, process=each).predict(scan.heights, 3.5)
+        for each in (None, "apc2-reference")
+    )
+    assert [each.part for each in rough.profiles] == [0, 1]
+    assert rough.dic != flat.dic and rough.tape == flat.tape
+
+
+def test_a_model_of_another_format_is_refused(tmp_path, trained_lake):
+    record, lake = trained_lake.model("tape-default"), Lake.open(tmp_path / "lake", create=True)
+    lake.put_model(record.name, {}, record.facts | {"format": 0})
+    with pytest.raises(InputError, match="another version"):
+        load_model(lake)
 
 
 def test_what_cannot_be_trained_on_is_refused(tmp_path):

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipelines.tape.learning.discriminant import Moments
-from pipelines.tape.learning.scatter import from_angle, to_angle
+from pipelines.tape.learning.methods.discriminant import Moments
+from pipelines.tape.learning.methods.scatter import from_angle, to_angle
 
 PENALTY = 2e-4
 """For one independent scan. It fades as scans are added."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipelines.tape.learning.calibration import conformal_quantile
-from pipelines.tape.learning.splits import group_means
+from pipelines.tape.learning.methods.calibration import conformal_quantile
+from pipelines.tape.learning.methods.splits import group_means
 
 COVERAGE = 0.9
 POOLED_SCANS = 5.0

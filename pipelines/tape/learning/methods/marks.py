@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pipelines.tape.learning.splits import evenly
+from pipelines.tape.learning.methods.splits import evenly
 
 SCANS_STACKED = 12
 TEMPLATES_PER_TAPE = 3

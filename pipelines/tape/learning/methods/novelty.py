@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipelines.tape.learning.calibration import conformal_quantile
+from pipelines.tape.learning.methods.calibration import conformal_quantile
 
 FALSE_ALARMS = 0.025
 """The share of held-out scans beyond the limit. The final model, with more scans, flags fewer."""

@@ -6,11 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pipelines.tape.learning.calibration import Calibration
-from pipelines.tape.learning.discriminant import Discriminant, Moments
-from pipelines.tape.learning.marks import Marks, marked_labels
-from pipelines.tape.learning.novelty import Novelty
-from pipelines.tape.learning.splits import NEVER_TESTED, each_fold, folds_by_group, group_means
+from pipelines.tape.learning.methods.calibration import Calibration
+from pipelines.tape.learning.methods.discriminant import Discriminant, Moments
+from pipelines.tape.learning.methods.marks import Marks, marked_labels
+from pipelines.tape.learning.methods.novelty import Novelty
+from pipelines.tape.learning.methods.splits import (
+    NEVER_TESTED,
+    each_fold,
+    folds_by_group,
+    group_means,
+)
 
 SHRINKAGES = (0.2, 0.35, 0.55)
 INNER_FOLDS = 5

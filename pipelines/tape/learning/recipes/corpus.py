@@ -15,8 +15,8 @@ from lakehouse.cluster import map_tasks
 from lakehouse.errors import InputError
 from lakehouse.rows import WHOLE, Rows
 from lakehouse.wording import counted, listed
-from pipelines.tape.learning.sampling import Sampling
-from pipelines.tape.learning.splits import evenly
+from pipelines.tape.learning.methods.sampling import Sampling
+from pipelines.tape.learning.methods.splits import evenly
 
 if TYPE_CHECKING:
     from lakehouse import Lake

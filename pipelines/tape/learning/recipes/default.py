@@ -9,24 +9,24 @@ import dask.array as da
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from pipelines.tape.learning import blockwise
-from pipelines.tape.learning.blockwise import LazyRows
-from pipelines.tape.learning.clustering import (
+from pipelines.tape.learning.kernels.texture import mark_signals
+from pipelines.tape.learning.learners import DefaultLearner
+from pipelines.tape.learning.methods.clustering import (
     Projection,
     clusters_by_silhouette,
     learn_metric,
     nearest,
     seed_centres,
 )
-from pipelines.tape.learning.corpus import UNLABELLED, Piece
-from pipelines.tape.learning.evaluation import Findings, Sample, held_out
-from pipelines.tape.learning.features import texture_features
-from pipelines.tape.learning.identifier import Identifier
-from pipelines.tape.learning.kernels.texture import mark_signals
-from pipelines.tape.learning.learners import DefaultLearner
-from pipelines.tape.learning.regressor import Regressor
-from pipelines.tape.learning.scatter import to_angle
-from pipelines.tape.learning.splits import each_fold, evenly, group_means
+from pipelines.tape.learning.methods.features import texture_features
+from pipelines.tape.learning.methods.identifier import Identifier
+from pipelines.tape.learning.methods.regressor import Regressor
+from pipelines.tape.learning.methods.scatter import to_angle
+from pipelines.tape.learning.methods.splits import each_fold, evenly, group_means
+from pipelines.tape.learning.recipes import blockwise
+from pipelines.tape.learning.recipes.blockwise import LazyRows
+from pipelines.tape.learning.recipes.corpus import UNLABELLED, Piece
+from pipelines.tape.learning.recipes.evaluation import Findings, Sample, held_out
 
 UNKNOWN_TRIALS = 4
 

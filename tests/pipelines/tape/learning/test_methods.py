@@ -10,18 +10,19 @@ from sklearn import metrics
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-from pipelines.tape.learning import blockwise, scores
-from pipelines.tape.learning.calibration import Calibration, softmax
-from pipelines.tape.learning.clustering import clusters_by_stability
-from pipelines.tape.learning.discriminant import Discriminant, Moments
-from pipelines.tape.learning.features import texture_features
-from pipelines.tape.learning.forest import FlatForest
-from pipelines.tape.learning.identifier import Identifier
 from pipelines.tape.learning.kernels.resampling import blur_rows, sample_at
 from pipelines.tape.learning.kernels.texture import MOMENTS, mark_signals, texture_statistics
-from pipelines.tape.learning.marks import MATCH, match, spectra_of
-from pipelines.tape.learning.scatter import Scatter, from_angle, to_angle
-from pipelines.tape.learning.splits import NEVER_TESTED, folds_by_group, random_split
+from pipelines.tape.learning.methods import scores
+from pipelines.tape.learning.methods.calibration import Calibration, softmax
+from pipelines.tape.learning.methods.clustering import clusters_by_stability
+from pipelines.tape.learning.methods.discriminant import Discriminant, Moments
+from pipelines.tape.learning.methods.features import texture_features
+from pipelines.tape.learning.methods.forest import FlatForest
+from pipelines.tape.learning.methods.identifier import Identifier
+from pipelines.tape.learning.methods.marks import MATCH, match, spectra_of
+from pipelines.tape.learning.methods.scatter import Scatter, from_angle, to_angle
+from pipelines.tape.learning.methods.splits import NEVER_TESTED, folds_by_group, random_split
+from pipelines.tape.learning.recipes import blockwise
 
 
 @pytest.fixture

@@ -14,8 +14,8 @@ from dask_ml.decomposition import PCA
 from dask_ml.wrappers import Incremental
 from sklearn.base import BaseEstimator
 
-from pipelines.tape.learning.corpus import Corpus, Piece
-from pipelines.tape.learning.discriminant import Moments
+from pipelines.tape.learning.methods.discriminant import Moments
+from pipelines.tape.learning.recipes.corpus import Corpus, Piece
 
 ROWS_IN_A_BLOCK = 8192
 

@@ -10,23 +10,23 @@ import dask.array as da
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-from pipelines.tape.learning import blockwise
-from pipelines.tape.learning.blockwise import LazyRows
-from pipelines.tape.learning.calibration import Calibration
-from pipelines.tape.learning.clustering import (
+from pipelines.tape.learning.learners import PaperLearner, votes_as_evidence
+from pipelines.tape.learning.methods.calibration import Calibration
+from pipelines.tape.learning.methods.clustering import (
     Projection,
     clusters_by_stability,
     nearest,
     seed_centres,
 )
-from pipelines.tape.learning.code2vect import Code2Vect
-from pipelines.tape.learning.corpus import Piece
-from pipelines.tape.learning.evaluation import TESTED_SHARE, Findings, Sample, held_out
-from pipelines.tape.learning.features import paper_diagrams, paper_images
-from pipelines.tape.learning.forest import FlatForest
-from pipelines.tape.learning.identifier import Judge
-from pipelines.tape.learning.learners import PaperLearner, votes_as_evidence
-from pipelines.tape.learning.splits import NEVER_TESTED, group_means, random_split
+from pipelines.tape.learning.methods.code2vect import Code2Vect
+from pipelines.tape.learning.methods.features import paper_diagrams, paper_images
+from pipelines.tape.learning.methods.forest import FlatForest
+from pipelines.tape.learning.methods.identifier import Judge
+from pipelines.tape.learning.methods.splits import NEVER_TESTED, group_means, random_split
+from pipelines.tape.learning.recipes import blockwise
+from pipelines.tape.learning.recipes.blockwise import LazyRows
+from pipelines.tape.learning.recipes.corpus import Piece
+from pipelines.tape.learning.recipes.evaluation import TESTED_SHARE, Findings, Sample, held_out
 from pipelines.tape.topology.grid import ImageGrid
 
 TREES = 400

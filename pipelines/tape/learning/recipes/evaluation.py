@@ -10,18 +10,23 @@ from typing import Any
 import numpy as np
 
 from pipelines.tape.learning.contact import Pressing
-from pipelines.tape.learning.corpus import UNLABELLED, Corpus, Piece
-from pipelines.tape.learning.discriminant import Discriminant, Moments
-from pipelines.tape.learning.features import amplitudes
-from pipelines.tape.learning.regressor import Regressor
-from pipelines.tape.learning.scatter import COVERAGE, Scatter, pairs_across_scans, to_angle
-from pipelines.tape.learning.scores import (
+from pipelines.tape.learning.methods.discriminant import Discriminant, Moments
+from pipelines.tape.learning.methods.features import amplitudes
+from pipelines.tape.learning.methods.regressor import Regressor
+from pipelines.tape.learning.methods.scatter import COVERAGE, Scatter, pairs_across_scans, to_angle
+from pipelines.tape.learning.methods.scores import (
     classification_scores,
     confusion_matrix,
     matched_clusters,
     regression_scores,
 )
-from pipelines.tape.learning.splits import NEVER_TESTED, each_fold, folds_by_group, random_split
+from pipelines.tape.learning.methods.splits import (
+    NEVER_TESTED,
+    each_fold,
+    folds_by_group,
+    random_split,
+)
+from pipelines.tape.learning.recipes.corpus import UNLABELLED, Corpus, Piece
 
 TESTED_SHARE = 0.35
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipelines.tape.learning.discriminant import squared_distances, whitening
-from pipelines.tape.learning.splits import evenly, group_means
+from pipelines.tape.learning.methods.discriminant import squared_distances, whitening
+from pipelines.tape.learning.methods.splits import evenly, group_means
 
 AXES = 8
 NEIGHBOURS = 6

@@ -1,0 +1,1 @@
+"""How each recipe is trained and scored on a lake."""
