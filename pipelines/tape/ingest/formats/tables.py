@@ -98,7 +98,7 @@ def _column_names(table: Table) -> list[ColumnName]:
     is_lettered = {"A", "B", "C"} <= set(table.names)
     for column, name in enumerate(names):
         # In A, B, C, ... Z no letter means anything, and "good" may be the name of a profile.
-        if (is_lettered and column and len(name.stem) == 1) or (
+        if (is_lettered and column and len(name.stem) == 1 and name.header[0].isupper()) or (
             name.role == "validity" and _has_fractions(table, column)
         ):
             names[column] = replace(name, role="")

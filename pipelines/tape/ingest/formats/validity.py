@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 
+from pipelines.common.tables.cells import as_text
 from pipelines.common.tables.table import Table
 from pipelines.tape.ingest.formats.column_names import ColumnName
 from pipelines.tape.ingest.measurement import ScanError

@@ -92,9 +92,7 @@ def test_units_stand_in_the_header_or_below_it(table_of, header):
 
 
 def test_a_name_among_numbered_ones_is_no_footer(table_of):
-    table = table_of(
-        "lot,dic\nA,0.5\n007,0.6\n008,0.7\n009,0.7\nB,0.8\nMean,0.66\n", expect=["lot"]
-    )
+    table = table_of("lot,n\nA,5\n007,6\n008,7\n009,7\nB,8\nMean,6.6\n", expect=["lot"])
     assert table.text("lot") == ["A", "007", "008", "009", "B"]
 
 

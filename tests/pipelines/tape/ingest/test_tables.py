@@ -78,6 +78,7 @@ ONE_PROFILE = {
     "results below": ("x (um),z (um)\n" + XZ + "\nMean,0.1\nEnd\n", {}),
     "count above": ("120\n" + XZ, UM),
     "headerless": (XZ, UM),
+    "comma and space": ("x (um), z (um)\n" + rows(X + 0.25, Z[0], between=", "), {}),
     "lateral unit": (rows(X / 1e3, Z[0]), UM | {"lateral_unit": "mm"}),
     "options do not overrule": ("x (um),z (um)\n" + XZ, {"unit": "mm", "spacing": 9}),
     "override": ("x (m),z (m)\n" + XZ, UM | {"lateral_unit": "um", "override": True}),
