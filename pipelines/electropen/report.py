@@ -126,7 +126,7 @@ def _add_model(page: Page, device: Device, pulses: list[Pulse]) -> None:
     )
     if rows:
         title = "The force on the crystal that a voltage implies"
-        page.table(headers, rows, title, wording.assumption_sentence(device))
+        page.table(headers, rows, title, wording.assumption_sentence(device), beside=True)
     page.table(*wording.model_table(model), "The model's figures", folded=True)
     constants = [[key, f"{c.value:g}", c.standing, c.note] for key, c in device.constants()]
     page.table(["Key", "Value", "Standing", "Note"], constants, "Constants", folded=True)
