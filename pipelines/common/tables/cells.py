@@ -22,6 +22,7 @@ MISSING_MARKS = frozenset({
     "#name?", "#null!",
 })
 # fmt: on
+DECIMAL_ADVICE = "State the decimal mark (--decimal), or save it without thousands separators."
 _STROKES = re.compile(r"[-–—*?.]+")
 _GROUP_SPACE = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 _EXPONENT = r"(?:[eEdD][-+]?\d+)?"
@@ -106,8 +107,7 @@ def _to_number(cell: Cell, decimal: str | None, row: int) -> float:
     if decimal is None and "," in text:
         raise CellError(
             row,
-            f"the comma in {cell!r} may mark decimals or thousands. "
-            "State the decimal mark, or save the numbers without thousands separators.",
+            f"the comma in {cell!r} may mark decimals or thousands. {DECIMAL_ADVICE}",
         )
     decimal = decimal or "."
     if decimal not in possible:

@@ -190,7 +190,8 @@ def above_numbers(
         if all(_RULE.fullmatch(as_text(cell)) for cell in row):
             continue
         only_gaps = not any(map(is_word, shape.numeric_cells(row))) and not is_comment(row[0])
-        only_gaps &= not _is_size(row, shape) and 2 * len(row) > shape.width
+        is_size = _is_size(row, shape) and not (at and any(map(is_number, row_at(at - 1)[:1])))
+        only_gaps &= not is_size and 2 * len(row) > shape.width
         if not (units or remarks) and (only_gaps or _is_spoilt(row, shape)):
             start = top = at
             continue
@@ -201,6 +202,8 @@ def above_numbers(
         elif _is_header(texts, shape):
             # R gives the column of row numbers no place in the header.
             unnamed = [""] * (len(cells) == shape.width - 1 and row_at(start)[0] == "1")
+            if not units and at and len(over := header_at(at - 1, shape.width)) >= len(texts):
+                units = list(map(as_text, over)) if is_unit_row(over) else ()
             return Layout(shape, start, at, unnamed + texts, units)
         elif 2 * len(texts) == shape.width > 2 and _has_split_decimals(texts, shape):
             return Layout(replace(shape, width=len(texts)), start, at, texts, units)

@@ -13,7 +13,14 @@ import numpy as np
 
 from lakehouse.errors import InputError
 from pipelines.common.tables.bulk import map_ahead, parse_block
-from pipelines.common.tables.cells import CellError, Row, as_text, decimal_marks, to_numbers
+from pipelines.common.tables.cells import (
+    DECIMAL_ADVICE,
+    CellError,
+    Row,
+    as_text,
+    decimal_marks,
+    to_numbers,
+)
 from pipelines.common.tables.dates import DateOrder, to_dates
 from pipelines.common.tables.headers import name_and_unit, name_key
 from pipelines.common.tables.layout import Layout
@@ -110,6 +117,8 @@ class Table:
 
     def number_blocks(self, columns: Sequence[int]) -> Iterator[np.ndarray]:
         """Ascending columns as (rows, columns), a few megabytes at a time. The fast way."""
+        if self.separator == ";" and not self.stated_decimal:
+            self._check_grouping(columns)
         decimal = self._decimal or "."
 
         def parse(line: int, block: Block) -> np.ndarray:
@@ -138,6 +147,22 @@ class Table:
             return marks.pop()
         # Semicolons are what spreadsheets write where the comma is taken.
         return "," if self.separator == ";" and not marks else None
+
+    def _check_grouping(self, columns: Sequence[int]) -> None:
+        """Beside 950, a column's 3.500 or 3,500 may be thousands, if no other cell tells."""
+        if decimal_marks(cell for row in self.layout.shape.probes for cell in row[:50]):
+            return
+        rows = list(islice(self._each_row(), 500))
+        if decimal_marks(cell for _, row in rows for cell in row[:50]):
+            return
+        for column in columns[:50]:
+            cells = [as_text(cell).lstrip("+-") for cell in self._cells(rows, column)]
+            grouped = [at for at, cell in enumerate(cells) if cell[-4:-3] in (",", ".")]
+            if grouped and any(map(str.isdigit, cells)):
+                raise InputError(
+                    f"{self._place(rows[grouped[0]][0], column)}: the mark in "
+                    f"{cells[grouped[0]]!r} may stand for decimals or thousands. {DECIMAL_ADVICE}"
+                )
 
     @cached_property
     def _rows(self) -> list[tuple[int, Row]]:

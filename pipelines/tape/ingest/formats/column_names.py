@@ -53,6 +53,8 @@ def column_name(header: str, stated_unit: str) -> ColumnName:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\b[XYZ])(?=[A-Z][a-z])", " ", name)
     stem = " ".join(re.findall(r"[^\W\d_]+", spaced.lower()))
     role = next((role for role, words in _ROLE_PATTERNS.items() if words.search(stem)), "")
+    if stem == "t" and re.search(r"\d", name):
+        role = ""
     if role == "height" and stated_unit == "A":
         unit = length_unit("Å")
     if role in ("count", "line") and (unit or re.search(r"\d", name)) and stem != "unnamed":

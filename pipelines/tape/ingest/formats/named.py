@@ -119,9 +119,10 @@ def _height_columns(columns: Columns, taken: list[int], channel: str | None) -> 
     stems = {names[at].stem for at in sure}
     chosen = (
         [at for at in measured if names[at].stem in stems or at in sure]
-        or _longest_series(columns, measured)
+        or measured
         or [at for at in possible if names[at].role == "roughness"]
         or possible
+        or [at for at in rest if names[at].unit and names[at].stem == "amplitude"]
     )
     if not chosen:
         present = ", ".join(map(columns.label, range(len(names))[:20]))
@@ -132,13 +133,6 @@ def _height_columns(columns: Columns, taken: list[int], channel: str | None) -> 
     if named := [names[at].header for at in left_out if names[at].header]:
         columns.notes.append(f"not taken for heights: {', '.join(named[:10])}")
     return chosen
-
-
-def _longest_series(columns: Columns, candidates: list[int]) -> list[int]:
-    """All of them, but for one odd column at the end of a series such as "P1", "P2", "P3"."""
-    stems = [columns.names[column].stem for column in candidates]
-    is_series = len(stems) > 2 and len(set(stems[:-1])) == 1 and stems[-1] != stems[0]
-    return candidates[:-1] if is_series else candidates
 
 
 def _may_be_height(columns: Columns, column: int) -> bool:

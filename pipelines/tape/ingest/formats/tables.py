@@ -123,15 +123,16 @@ def _check_words(table: Table, names: list[ColumnName]) -> None:
 
 def _without_blank_columns(columns: Columns) -> Columns:
     """Without the empty, unnamed columns that frame or space out a table."""
-    if len(columns.names) > 256 or isinstance(columns.values, np.memmap):
+    if isinstance(columns.values, np.memmap):
         return columns
     unnamed = [at for at, name in enumerate(columns.names) if not name.header]
     last = columns.values[-1].tolist()
     blank = [at for at in unnamed if math.isnan(last[at]) and np.isnan(columns.values[:, at]).all()]
     # Within a bare matrix, an empty column is a gap in every profile.
     is_matrix = not any(name.header for name in columns.names) and len(columns.names) > 8
+    blank = [at for at in blank if not is_matrix or at == 0]
     kept = [at for at in range(len(columns.names)) if at not in blank]
-    if not blank or is_matrix or not kept:
+    if not blank or not kept:
         return columns
     return replace(
         columns, values=columns.values[:, kept], names=[columns.names[at] for at in kept]

@@ -64,6 +64,7 @@ ONE_PROFILE = {
     "camel case": ("XPos(mm),ZPos(um)\n" + rows(X / 1e3, Z[0]), {}),
     "x and y": ("X (um),Y (um)\n" + XZ, {}),
     "row of units": ("x,z\nmm,µm\n" + rows(X / 1e3, Z[0]), {}),
+    "units above the names": ("mm,µm\nx,z\n" + rows(X / 1e3, Z[0]), {}),
     "only units": ("mm,µm\n" + rows(X / 1e3, Z[0]), {}),
     "row of dashes": ("x (um),z (um)\n-,-\n" + XZ, {}),
     "comment": ("# units: um\n" + XZ, {}),
@@ -149,7 +150,7 @@ MANY_PROFILES = {
     "headerless pairs": (rows(*(column for z in Z for column in (X, z))), UM),
     "without x": (",".join(f"line {i}" for i in range(20)) + "\n" + rows(*Z), BARE),
     "lettered": ("pos," + ",".join("ABCDEFGHIJKLMNTUVXYZ") + "\n" + rows(X, *Z), UM),
-    "odd names": ("x,good,bad,Tape X" + ",b" * 17 + "\n" + rows(X, *Z), UM),
+    "odd names": ("x,good,bad,Tape X,T700" + ",b" * 16 + "\n" + rows(X, *Z), UM),
     "numbered positions": (
         "DataLine," + ",".join(f"POS = {i}" for i in range(N)) + "\n" + rows(range(20), *Z.T),
         BARE,
@@ -159,6 +160,7 @@ MANY_PROFILES = {
     "matrix": (matrix(Z), BARE),
     "matrix with spaces": (matrix(Z, "  "), BARE),
     "matrix under its size": ("20 120\n" + matrix(Z, " "), BARE),
+    "indented matrix": (rows([""] * 20, *Z.T, between="\t"), BARE),
     "transposed": (matrix(Z.T), BARE | {"direction": "columns"}),
     "from pandas": (NUMBERS + "\n" + matrix(Z), BARE),
     "from pandas with index": ("," + NUMBERS + "\n" + rows(range(20), *Z.T), BARE),
@@ -229,6 +231,19 @@ WITH_GAPS = np.where(GAPS, np.nan, Z[0])
 )
 def test_gaps(read, header, columns, options):
     assert_scan(read(header + "\n" + rows(X, *columns), **UM, **options), WITH_GAPS)
+
+
+def test_a_long_gap_at_the_start_is_not_taken_for_a_preamble(read):
+    heights = np.where(COUNT < 100, np.nan, Z[0])
+    assert_scan(read("x (um),z (um)\n" + rows(X, heights)), heights)
+
+
+def test_points_that_may_mark_thousands_are_refused_until_settled(read):
+    lines = (f"{x * 1e3:_.0f};{z * 1e3:_.0f}\n" for x, z in zip(X, Z[0], strict=True))
+    content = "x (nm);z (nm)\n" + "".join(lines).replace("_", ".")
+    with pytest.raises(InputError, match=r"line 3.*decimals or thousands.*--decimal"):
+        read(content)
+    assert_scan(read(content, decimal=","), Z[0])
 
 
 def test_rows_that_were_left_out_are_gaps(read):
