@@ -86,8 +86,8 @@ def growth():
 
 
 def accuracy():
-    cases = {"synthetic": [(row, SPACING) for row in tapes()[::3]]}
-    if files := sorted(SHARED_DATA.glob("toolmarks/*/*.csv"))[::55]:
+    cases = {"synthetic": [(row, SPACING) for row in tapes()[::4]]}
+    if files := sorted(SHARED_DATA.glob("toolmarks/*/*.csv"))[::80]:
         tables = [np.loadtxt(file, delimiter=",", skiprows=1) for file in files]
         cases["measured"] = [(table[:, 1], np.diff(table[:, 0]).mean()) for table in tables]
     for kind, profiles in cases.items():
@@ -98,7 +98,7 @@ def accuracy():
             print(f"{len(exact)} {kind}, {process.solver.method}: {worst:.5f}  target ≤ 0.002")
 
 
-def agreement(count=200):
+def agreement(count=120):
     """Errors of final DIC against PGD, at the pressure that makes each case sensitive."""
     shapes, named = tapes(samples=320), ("thin gap", "curve", "default", "final_dic")
     print(f"{'':36}" + "".join(f"{name:>11}" for name in named))

@@ -172,6 +172,8 @@ class Process(Changeable):
 
         `heater_flux_w_mm2` scales both plies' fluxes alike. `nip_temperature_c` shifts both faces.
         """
+        if isinstance(material := changes.get("material"), str | os.PathLike):
+            changes["material"] = load_material(material)
         process = self.changed(**changes) if changes else self
         plies = {"tape": process.tape, "substrate": process.substrate}
         heat: dict[str, dict[str, float]] = {}

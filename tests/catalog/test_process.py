@@ -115,6 +115,7 @@ def test_a_process_file_can_change_a_constant_of_its_material(tmp_path):
 def test_changed_settings_are_checked_like_a_file():
     with pytest.raises(InputError, match="speed_mm_s"):
         load_process().with_settings(speed_mm_s=-1)
+    assert load_process().with_settings(material="apc2-khan").material.name == "apc2-khan"
 
 
 @pytest.mark.parametrize(

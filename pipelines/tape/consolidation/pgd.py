@@ -17,6 +17,8 @@ from pipelines.tape.consolidation.kernels.separated import add_by_column, solve_
 from pipelines.tape.consolidation.section import Section
 
 ADDED_AT_ONCE = 2
+MEMORY = 1e9
+"""Bytes for the problem along x, which takes 32 for each column and pair of modes."""
 
 
 class Rectangles(NamedTuple):
@@ -36,7 +38,8 @@ class SeparatedHeat:
     def __init__(self, conditions: Conditions, section: Section, columns: int, spacing: float):
         self.section = section
         self.tolerance = conditions.process.solver.tolerance_k
-        self.limit = min(conditions.process.solver.max_modes, columns, len(section.widths))
+        fitting = max(int(np.sqrt(MEMORY / (32 * columns))), 2)
+        self.limit = min(conditions.process.solver.max_modes, fitting, columns, len(section.widths))
         self.most_modes, self.converged = 1, True
         self.along, self.across = np.ones((columns, 1)), section.nip[:, None]
         self.basis = self.along / np.sqrt(columns)

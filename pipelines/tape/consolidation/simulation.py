@@ -97,7 +97,8 @@ def simulate(profiles: Profiles) -> tuple[Arrays, Arrays]:
     if unconverged := np.count_nonzero(~contact["converged"]):
         warnings.warn(
             f"{profiles.process.name}: PGD missed its tolerance on {unconverged} of "
-            f"{len(profiles)} profiles, for which `converged` is false. Raise solver.max_modes.",
+            f"{len(profiles)} profiles, for which `converged` is false. "
+            "Raise solver.max_modes, or cut very long profiles into windows.",
             NotConverged,
             stacklevel=3,
         )

@@ -18,8 +18,8 @@ from pipelines.tape.consolidation.kernels.squeeze import (
     squeeze,
 )
 
-SLACK, LAST_SLACK = 0.1, 0.001
-"""The share of a step's impulse that may be carried to the next step, or left at the end."""
+SLACK = 0.001
+"""The share of a step's impulse that may be carried to the next step."""
 STEADY = 0.02
 """Kelvin in a stored step, below which a change of temperature needs no shorter steps."""
 
@@ -136,8 +136,7 @@ def advance(load: Load, press: Press, flow: Flow, step: int, duration: float) ->
         _spread_viscosity(cells.viscosity, press.interface.viscosity)
         contact = reweigh(press.interface, flow.contact)
         flow = Flow(contact, flow.dic, flow.resistance, flow.budget + impulse)
-        slack = impulse * (LAST_SLACK if step == load.steps else SLACK)
-        flow = squeeze(press.interface, press.film, flow, slack, FINE_STRIDE)
+        flow = squeeze(press.interface, press.film, flow, SLACK * impulse, FINE_STRIDE)
         now.touching += (flow.dic - now.dic) * (now.welding - welded / 2)
         now.dic = flow.dic
         now.mean_gap = press.film.initial_gap - flow.contact.closure

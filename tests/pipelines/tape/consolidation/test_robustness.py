@@ -7,7 +7,7 @@ from catalog.process import load_process
 from lakehouse.errors import InputError
 from pipelines.tape.consolidation.curves import contact_curves, final_dic
 from pipelines.tape.consolidation.simulation import consolidate
-from tests.pipelines.tape.consolidation.cases import COSINE, REFERENCE, generated, simulated_dic
+from tests.pipelines.tape.consolidation.cases import COSINE, REFERENCE, generated
 
 SPIKE = np.eye(1, 101, 40)[0]
 PROFILES = {
@@ -100,7 +100,7 @@ def test_contact_never_falls_with_more_pressure(seed, pressure, factor, depth):
     heights = np.round(random.normal(size=random.integers(3, 300)).cumsum() / 3, random.integers(3))
     process = REFERENCE.changed(material={"mobile_depth_um": depth})
     low, high = (process.with_settings(pressure_mpa=p) for p in (pressure, pressure * factor))
-    assert simulated_dic(heights, 3.5, high) >= simulated_dic(heights, 3.5, low)
+    assert (consolidate(heights, 3.5, high).dic >= consolidate(heights, 3.5, low).dic).all()
     assert final_dic(heights, 3.5, high) >= final_dic(heights, 3.5, low)
 
 
