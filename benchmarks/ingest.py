@@ -6,6 +6,7 @@ python -m benchmarks.ingest [--megabytes 500] [--files 5000] [--profiles 1000000
 import argparse
 import multiprocessing
 import tempfile
+import time
 from concurrent.futures import ProcessPoolExecutor
 from itertools import count
 from pathlib import Path
@@ -41,13 +42,11 @@ def small_files(folder, files):
     for path in paths:
         rows = np.c_[np.arange(SAMPLES) * SPACING, RANDOM.normal(0, 2, SAMPLES)]
         append_rows(path, rows, header=True)
-    ours, peer = best_seconds(
-        lambda: ingest_anew(folder),
-        lambda: [pd.read_csv(path) for path in paths],
-        repeats=2,
-        warm=False,
-    )
-    print(f"{files:,} small files: {ours:.2f} s, pandas {peer:.2f} s: {ours / peer:.2f}× (≤ 1)")
+    turns = [
+        (timed(lambda: ingest_anew(folder)), timed(lambda: [pd.read_csv(path) for path in paths]))
+        for _ in range(2)
+    ]
+    print(f"{files:,} small files: {compare(*np.min(turns, axis=0))}; target ≤ 1×")
 
 
 def write_table(path, megabytes, layout):
@@ -63,10 +62,22 @@ def write_table(path, megabytes, layout):
                 append_rows(file, np.c_[x, RANDOM.normal(0, 2, (5000, 200))], header=not block)
 
 
+def timed(function):
+    """Seconds on the clock, and seconds of all cores: ingest parses and writes on threads."""
+    start = time.process_time()
+    (seconds,) = best_seconds(function, repeats=1, warm=False)
+    return np.array([seconds, time.process_time() - start])
+
+
+def compare(ours, peer):
+    clock, cores = ours / peer
+    return f"{ours[0]:.2f} s, pandas {peer[0]:.2f} s: {clock:.2f}× ({cores:.2f}× in CPU time)"
+
+
 def measure(task, path, options):
-    """Seconds and the peak of resident megabytes. Runs in a process of its own."""
+    """The times and the peak of resident megabytes. Runs in a process of its own."""
     function = {"ingest": ingest_anew, "pandas": pd.read_csv}[task]
-    (seconds,) = best_seconds(lambda: function(path, **options), repeats=1, warm=False)
+    seconds = timed(lambda: function(path, **options))
     # Unlike ru_maxrss, this does not carry over the parent's peak.
     status = Path("/proc/self/status")
     peak = status.read_text().split("VmHWM:")[1].split()[0] if status.exists() else "nan"
@@ -84,10 +95,8 @@ def large_table(megabytes, layout):
         write_table(path, megabytes, layout)
         ours, memory = apart("ingest", path, {"unit": "um", "spacing": SPACING})
         peer, peer_memory = apart("pandas", path, {})
-    print(
-        f"{megabytes} MB, {layout}: {ours:.2f} s in {memory:.0f} MB, pandas {peer:.2f} s in "
-        f"{peer_memory:.0f} MB: {ours / peer:.2f}× (≤ 1.5, in bounded memory)"
-    )
+    print(f"{megabytes} MB, {layout}: {compare(ours, peer)}; target ≤ 1.5×")
+    print(f"  peak memory {memory:.0f} MB, pandas {peer_memory:.0f} MB; target: bounded")
 
 
 def large_array(profiles):
@@ -99,7 +108,7 @@ def large_array(profiles):
             part[:] = RANDOM.standard_normal(part.shape, np.float32)
         del heights, part
         seconds, memory = apart("ingest", path, {"unit": "um", "spacing": SPACING})
-    print(f"{profiles:,} profiles from .npy: {seconds:.1f} s in {memory:.0f} MB (≤ 2,000 MB)")
+    print(f"{profiles:,} profiles from .npy: {seconds[0]:.1f} s in {memory:.0f} MB (≤ 2,000 MB)")
 
 
 def main():

@@ -13,7 +13,8 @@ from pipelines.common.tables.splitting import split
 # With a decimal point in it, a comma is surely a separator.
 _FIRST_ROW = re.compile(
     r"^(?=.*\.)-?\d[\d.eE+-]*(?P<comma>,)(?:-?\d[\d.eE+-]*,)*-?\d[\d.eE+-]*$"
-    r"|^(?!.*,(?!\d))-?\d[\d.,eE+-]*(?P<other>[;\t ])(?:-?\d[\d.,eE+-]*(?P=other))*-?\d[\d.,eE+-]*$",
+    r"|^(?!.*,(?!\d))-?\d[\d.,eE+-]*(?P<other>[;\t ])"
+    r"(?:-?\d[\d.,eE+-]*(?P=other))*-?\d[\d.,eE+-]*$",
     re.MULTILINE,
 )
 _REACH = 2**15
