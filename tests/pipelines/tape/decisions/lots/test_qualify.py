@@ -174,7 +174,7 @@ def test_workers_give_the_same_result(plant, request):
 
 def test_a_large_stretch_that_the_scans_cannot_prove_is_not_accepted(plant):
     plant.design = replace(plant.design, fibre_relief=0.0)
-    scans = [plant.generate(scans=1, lateral=by, scatter=0)[0] for by in (1.0, 1.9, 1.8, 1.1)]
+    scans = [plant.generate(scans=1, lateral=by, scatter=0)[0] for by in (1.0, 0.5, 0.55, 0.95)]
     scans = [replace(scan, name=f"scan-{index}") for index, scan in enumerate(scans)]
     found = qualify(plant.lake, plant.add("new", scans), plant.add("old", scans=3))
     assert shift(found, "lateral_scale").uncertain
