@@ -12,6 +12,7 @@ FALSE_ALARMS = 0.025
 """The share of held-out scans beyond the limit. The final model, with more scans, flags fewer."""
 LOWEST_LIMIT = 1.8
 """In standard deviations. A handful of scans may all happen to lie close to their tapes."""
+SCANS_TO_SPARE_ONE = 30
 ALL_AXES_HANDICAP = 1.5
 """Most axes hold only noise. They count once they are this much further out than the rest."""
 
@@ -49,7 +50,11 @@ class Novelty:
             marks_share = float(gap[2] / (gap[0] + gap[2]))
 
         scores = cls(usual, spread, marks_share, limit=1.0).strangeness(own)
-        limit = conformal_quantile(scores, 1 - FALSE_ALARMS, len(np.unique(groups)))
+        scans = len(np.unique(groups))
+        limit = conformal_quantile(scores, 1 - FALSE_ALARMS, scans)
+        if scans >= SCANS_TO_SPARE_ONE:
+            # One damaged scan must not set the limit, and so let every stranger pass.
+            limit = min(limit, scores[groups != groups[scores.argmax()]].max())
         return cls(usual, spread, marks_share, max(limit, LOWEST_LIMIT))
 
     def strangeness(self, evidence: np.ndarray) -> np.ndarray:

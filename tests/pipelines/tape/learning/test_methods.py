@@ -20,6 +20,7 @@ from pipelines.tape.learning.methods.features import texture_features
 from pipelines.tape.learning.methods.forest import FlatForest
 from pipelines.tape.learning.methods.identifier import Identifier
 from pipelines.tape.learning.methods.marks import MATCH, match, spectra_of
+from pipelines.tape.learning.methods.novelty import Novelty
 from pipelines.tape.learning.methods.scatter import Scatter, from_angle, to_angle
 from pipelines.tape.learning.methods.splits import NEVER_TESTED, folds_by_group, random_split
 from pipelines.tape.learning.recipes import blockwise
@@ -132,6 +133,15 @@ def test_calibration_recovers_the_weights_that_drew_the_labels(rng):
     labels = (evidence @ [2.0, 0.5, -1.0] + rng.gumbel(size=(4000, 5))).argmax(axis=1)
     calibration = Calibration.fit(evidence, labels, np.arange(4000), signed=1)
     np.testing.assert_allclose(calibration.weights, [2.0, 0.5, -1.0], atol=0.12)
+
+
+def test_one_damaged_scan_does_not_set_the_limit_for_known(rng):
+    evidence = np.zeros((40, 1, 4))
+    evidence[:, 0, :2] = 0.4 * rng.normal(size=(40, 1))
+    evidence[0, 0, :2] = -4.0
+    novelty = Novelty.fit(evidence, np.zeros(40, int), np.arange(40))
+    assert novelty.strangeness(np.array([[-2.0, -2.0, 0, 0]])) > 1
+    assert (novelty.strangeness(evidence[1:, 0]) <= 1).all()
 
 
 def test_intervals_follow_each_tapes_own_scatter(rng):
