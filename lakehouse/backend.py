@@ -24,12 +24,18 @@ class LakeArray(BackendArray):
         return indexing.explicit_indexing_adapter(key, self.shape, support, self._take)
 
     def _take(self, key: tuple[Any, ...]) -> np.ndarray:
-        rows = np.arange(self.shape[0])[key[0]]
+        wanted = np.arange(self.shape[0])[key[0]]
+        rows, step = np.atleast_1d(wanted), self.stored.rows_at_once
+        pieces = np.split(rows, range(step, len(rows), step))
+        values = np.concatenate([self._narrowed(piece, key) for piece in pieces])
+        return values if np.ndim(wanted) else values[0, ...]
+
+    def _narrowed(self, rows: np.ndarray, key: tuple[Any, ...]) -> np.ndarray:
+        values = self.stored.take(rows)
         # One axis at a time, last first: numpy moves axes when it meets several indices at once.
-        values = self.stored.take(np.atleast_1d(rows))
         for axis in reversed(range(1, len(key))):
             values = values[(*(slice(None),) * axis, key[axis])]
-        return values if np.ndim(rows) else values[0, ...]
+        return np.ascontiguousarray(values)  # A view would keep the whole rows in memory.
 
 
 class LakeBackend(BackendEntrypoint):
@@ -65,7 +71,7 @@ class LakeBackend(BackendEntrypoint):
         state = lake.state
         view = lazy_view(state, select(lake.store, state, group, selectors), wrap)
         for name, stored in arrays.items():
-            chunks = [rows.stop - rows.start for ref in stored.refs for rows in ref.chunks(name)]
+            chunks = [rows.stop - rows.start for _, rows in stored.chunks()]
             view[name].encoding["preferred_chunks"] = {view[name].dims[0]: tuple(chunks) or 1}
         return view.drop_vars(drop_variables or [], errors="ignore")
 

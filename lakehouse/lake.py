@@ -251,7 +251,7 @@ class Lake:
         return verification.verify(self._ledger, self.state, mark=mark, progress=progress)
 
     def compact(self, progress: Progress | None = None) -> compaction.Compaction:
-        """Merge the small partitions of each batch."""
+        """Merge the small partitions of each batch, and drop retracted rows from them."""
         self.check_workers()
         return compaction.compact(self._writer, progress)
 

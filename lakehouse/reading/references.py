@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -18,8 +17,6 @@ from lakehouse.rows import Rows
 from lakehouse.schema import DatasetSpec
 from lakehouse.storage.groups import Layout, read_array
 from lakehouse.storage.stores import Store
-
-PRODUCT_BYTES = 32 * 2**20
 
 
 @dataclass(frozen=True)
@@ -129,16 +126,9 @@ class BlockRef:
     def chunks(self, name: str) -> list[slice]:
         """Stretches of the selected rows that are cheap to read, each on its own."""
         count = len(self)
-        variable = self.origin.spec.variables[name]
-        if variable.ragged:
+        if self.origin.spec.variables[name].ragged:
             return [slice(0, count)]
         size = min(self._layouts[factor]["chunk"] for factor in self._factors(name))
-        if variable.product:
-            sizes = self.sizes()
-            row_bytes = (
-                prod(sizes[dim] for dim in variable.dims[1:]) * self.origin.dtype(name).itemsize
-            )
-            size = min(size, max(1, PRODUCT_BYTES // max(1, row_bytes)))
         starts = list(range(0, count, size))
         if self._positions is not None:
             starts = np.unique(self._positions // size, return_index=True)[1].tolist()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -80,12 +79,14 @@ def origin_of(store: Store, state: State, variant: str) -> Origin:
 
 
 def root_of(state: State, dataset: str | None) -> str:
-    """The dataset that this one derives from. None means the one that most others derive from."""
+    """The dataset that this one derives from. None means "scans", or else the only root."""
     if dataset is None:
-        roots = Counter(entry["root"] for entry in state["datasets"].values())
+        roots = contents.roots(state)
         if not roots:
             raise InputError("The lake is empty. `tapelake ingest` adds to it.")
-        return roots.most_common(1)[0][0]
+        if "scans" not in roots and len(roots) > 1:
+            raise InputError(f"The lake holds {', '.join(roots)}. Name one with --dataset.")
+        return "scans" if "scans" in roots else roots[0]
     if dataset not in state["datasets"]:
         held = f"It has {', '.join(state['datasets'])}" if state["datasets"] else "It is empty"
         raise InputError(

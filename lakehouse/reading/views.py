@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,9 @@ from lakehouse.reading.selection import Selection, source_fields
 from lakehouse.rows import Rows
 from lakehouse.storage.records import State
 
+# Padding and products make rows far larger in memory than they are in the store.
+MOST_CHUNK_BYTES = 32 * 2**20
+
 
 @dataclass(frozen=True)
 class StoredVariable:
@@ -28,6 +32,19 @@ class StoredVariable:
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     token: str
+
+    @property
+    def rows_at_once(self) -> int:
+        return max(1, MOST_CHUNK_BYTES // max(1, prod(self.shape[1:]) * self.dtype.itemsize))
+
+    def chunks(self) -> list[tuple[BlockRef, slice]]:
+        step = self.rows_at_once
+        return [
+            (ref, slice(start, min(start + step, rows.stop)))
+            for ref in self.refs
+            for rows in ref.chunks(self.name)
+            for start in range(rows.start, rows.stop, step)
+        ]
 
     def take(self, rows: np.ndarray) -> np.ndarray:
         """Reads only the chunks that hold these rows."""
@@ -44,9 +61,9 @@ class StoredVariable:
         import dask.array as da
 
         if not self.refs:
-            return da.empty(self.shape, dtype=self.dtype)
+            return da.empty(self.shape, dtype=self.dtype, chunks=-1)
         name, others = f"{self.name}-{self.token}", self.shape[1:]
-        pieces = [(ref, rows) for ref in self.refs for rows in ref.chunks(self.name)]
+        pieces = self.chunks()
         graph = {
             (name, index, *(0,) * len(others)): (partial(_read, ref, self.name, rows, others),)
             for index, (ref, rows) in enumerate(pieces)

@@ -6,6 +6,7 @@ and a chunk that is missing, altered or swapped raises, where a Zarr reader woul
 
 from __future__ import annotations
 
+import re
 import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
@@ -52,6 +53,11 @@ class Group(TypedDict):
 def fresh_path(folder: str) -> str:
     """A name that no group has had. It begins with the time, which `vacuum` goes by."""
     return f"{folder}/{time.time_ns() // 10**6:013d}-{uuid.uuid4().hex[:12]}"
+
+
+def is_group_path(path: str) -> bool:
+    """Whether `fresh_path` could have made this name."""
+    return re.fullmatch(r".*/\d{13}-[0-9a-f]{12}", path) is not None
 
 
 def creation_time(path: str) -> float:

@@ -78,6 +78,7 @@ class Ledger:
             # Two requests tell that nothing is new, where a listing grows with the ledger.
             following = self._state.version + 1
             if any(self.store.get(key(following)) for key in (record_key, marker_key)):
+                self._check_identity()
                 self._state = self._replay(self._state, None)
             return self._state
 
@@ -120,6 +121,7 @@ class Ledger:
                 new = orjson.dumps({"format": FORMAT, "id": uuid.uuid4().hex})
                 self.store.put_if_absent(NAMEPLATE, new)
                 self.nameplate = self.store.get(NAMEPLATE) or new
+            self._check_identity()
             if self.store.put_if_absent(NAMEPLATE, self.nameplate):
                 raise LakeError(
                     f"{self.store.location}: this store ignores put-if-absent, so writers could "
@@ -132,6 +134,7 @@ class Ledger:
         with self._lock:
             while commit := propose(state := self.latest()):
                 self.prepare_to_write()
+                self._check_identity()
                 if commit.oldest_file < state["settings"].get("vacuumed_before", 0):
                     raise LakeError(
                         f"{self.store.location}: this {commit.action} outlasted the grace period "
@@ -148,6 +151,13 @@ class Ledger:
                         self._keep_checkpoint(state)
                     break
             return state
+
+    def _check_identity(self) -> None:
+        """A notebook can outlive its lake. Its records and a new lake's must never be mixed."""
+        if self.nameplate is not None and self.store.get(NAMEPLATE) != self.nameplate:
+            raise LakeError(
+                f"{self.store.location}: removed or made anew since it was opened. Open it again."
+            )
 
     def _replay(self, state: State, version: int | None) -> State:
         last = self.last_version(state.version) if version is None else version

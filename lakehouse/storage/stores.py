@@ -87,7 +87,9 @@ class Folder:
 
     def put_if_absent(self, key: str, content: bytes) -> bool:
         path = Path(self.location, key)
-        draft = path.with_name(f".{uuid.uuid4().hex}")
+        # At the top, so that each commit changes the time of the lake's folder. xarray names Dask
+        # arrays by that time, and would otherwise take two versions for one.
+        draft = Path(self.location, f".{uuid.uuid4().hex}")
         folders = _make_folder(path.parent)
         try:
             draft.write_bytes(content)

@@ -1,4 +1,4 @@
-"""Merges the small shards of a batch, in every dataset at once. No value changes."""
+"""Merges the small shards of a batch and drops retracted rows, in every dataset at once."""
 
 from __future__ import annotations
 
@@ -66,14 +66,16 @@ def _plan(ledger: Ledger, state: State, root: str) -> Iterator[_Merge]:
     packs: dict[tuple[str, str, tuple[str, ...]], list[dict[str, Shard]]] = defaultdict(list)
     for key, shard in shards.items():
         done = (v for v in origins if contents.is_sound(contents.partitions(state, v).get(key)))
-        if 2 * shard["cells"] <= MOST_SHARD_CELLS:
+        if 2 * shard["cells"] <= MOST_SHARD_CELLS or shard["hidden"]:
             alike = packs[shard["batch"], shard["kind"], tuple(done)]
             cells = sum(other["cells"] for other in alike[-1].values()) if alike else float("inf")
             if cells + shard["cells"] > MOST_SHARD_CELLS:
                 alike.append({})
             alike[-1][key] = shard
     for (_, _, variants), alike in packs.items():
-        for pack in (pack for pack in alike if len(pack) > 1):
+        for pack in alike:
+            if len(pack) == 1 and not any(shard["hidden"] for shard in pack.values()):
+                continue
             refs = {
                 variant: [
                     BlockRef(origins[variant], shard, contents.partitions(state, variant)[key])

@@ -52,6 +52,8 @@ def export(
         views = _narrowed(views, variables)
     elif len(views) > 1 or ending not in ARRAY_ENDINGS:
         views = {name: view.drop_vars(_products(lake, name)) for name, view in views.items()}
+    if len(names) > 1 and ending not in ARRAY_ENDINGS:
+        views = _summaries(views, variables)
 
     # The file is on this machine, which a cluster's workers may not see.
     with (
@@ -62,7 +64,7 @@ def export(
         if ending in ARRAY_ENDINGS:
             _write_arrays(views, draft)
         else:
-            spreadsheets.write_table(views, draft, last_time_only=len(names) > 1)
+            spreadsheets.write_table(views, draft)
         if path.is_dir():
             shutil.rmtree(path)
         draft.replace(path)
@@ -97,6 +99,21 @@ def _narrowed(views: dict[str, xr.Dataset], variables: Sequence[str]) -> dict[st
     return {name: views[name][wanted] for name, wanted in kept.items() if wanted}
 
 
+def _summaries(views: dict[str, xr.Dataset], variables: Sequence[str]) -> dict[str, xr.Dataset]:
+    """Each dataset's scalars, and the last value of its histories."""
+    summaries = {}
+    for name, view in views.items():
+        last = view.isel(time=-1, drop=True) if view.sizes.get("time") else view
+        wide = [key for key, array in last.data_vars.items() if array.ndim > 1]
+        if variables and wide:
+            raise InputError(
+                f"{wide[0]} doesn't fit in a summary. Export it with --dataset {name}."
+            )
+        rows = {array.dims[0] for array in last.data_vars.values()}
+        summaries[name] = last.drop_dims(set(last.dims) - rows)
+    return summaries
+
+
 def _write_arrays(views: dict[str, xr.Dataset], path: Path) -> None:
     """One dataset is written at the top; several become a group each."""
     even = {name: view.map(_evenly_chunked, keep_attrs=True) for name, view in views.items()}
@@ -108,5 +125,7 @@ def _write_arrays(views: dict[str, xr.Dataset], path: Path) -> None:
 
 
 def _evenly_chunked(array: xr.DataArray) -> xr.DataArray:
+    if array.dtype == object:  # xarray must see text to know how to store it.
+        return array.compute()
     rows = max(1, CHUNK_BYTES * len(array) // max(1, array.nbytes))
     return array.copy(data=array.variable.chunk({array.dims[0]: rows}).data)

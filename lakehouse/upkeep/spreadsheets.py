@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from itertools import product
 from pathlib import Path
 
@@ -19,13 +19,10 @@ FORMULA_START = r"^(?=[=+\-@\t\r])"
 Frames = Iterator[pd.DataFrame]
 
 
-def write_table(views: Mapping[str, xr.Dataset], path: Path, *, last_time_only: bool) -> None:
-    """A variable with more dimensions takes a column for each place in them.
-
-    With `last_time_only`, histories give their last value and other such variables are left out.
-    """
+def write_table(views: Mapping[str, xr.Dataset], path: Path) -> None:
+    """A variable with more dimensions takes a column for each place in them."""
     row = str(next(iter(next(iter(views.values())).data_vars.values())).dims[0])
-    table = _joined(views, row, last_time_only)
+    table = _joined(views, row)
     columns = sum(variable.size for variable in table.isel({row: slice(1)}).variables.values())
     if path.suffix.lower() == ".xlsx" and (
         table.sizes[row] >= SHEET_ROWS or columns > SHEET_COLUMNS
@@ -40,24 +37,46 @@ def write_table(views: Mapping[str, xr.Dataset], path: Path, *, last_time_only: 
     WRITERS[path.suffix.lower()](frames, path)
 
 
-def _joined(views: Mapping[str, xr.Dataset], row: str, last_time_only: bool) -> xr.Dataset:
-    parts: list[xr.Dataset] = []
-    attrs: dict[str, object] = {}
+def _joined(views: Mapping[str, xr.Dataset], row: str) -> xr.Dataset:
+    """Every row that any dataset has: each can have set others aside."""
     for name, view in views.items():
         if row not in view.dims:
             raise InputError(f"{name} has no {row}s: export it to a file of its own.")
-        attrs |= {key: value for key, value in view.attrs.items() if key != "description"}
-        if last_time_only:
-            view = view.isel(time=-1, drop=True) if view.sizes.get("time") else view
-            view = view.drop_dims(set(view.dims) - {row})
-        taken = {key for part in parts for key in part.data_vars}
-        view = view.rename({key: f"{name}_{key}" for key in view.data_vars if key in taken})
-        parts.append(view)
-    # The longest dataset has every row: the others can only have set some aside.
-    longest = max(parts, key=lambda part: part.sizes[row])
-    others = [part.reset_coords(drop=True).reindex({row: longest[row].values}) for part in parts]
-    data = {key: part[key].variable for part in others for key in part.data_vars}
-    return xr.Dataset(data, longest.coords, attrs)
+    attrs = {k: v for view in views.values() for k, v in view.attrs.items() if k != "description"}
+    taken = {*attrs, *(key for view in views.values() for key in view.data_vars)}
+    labels = _labels(list(views.values()), row, taken)
+
+    data, coords = {}, {str(name): (row, column.to_numpy()) for name, column in labels.items()}
+    axes: dict[Hashable, xr.Variable] = {}
+    for name, view in views.items():
+        axes |= {dim: view[dim].variable for dim in view.indexes if dim != row}
+        for key, array in view.reset_coords(drop=True).data_vars.items():
+            if array.dtype == bool and len(array) < len(labels):
+                array = array.astype("float32")  # A flag has no value that means "missing".
+            missing = {"fill_value": ""} if array.dtype == object else {}
+            full = array.reindex({row: labels.index.to_numpy()}, **missing)  # type: ignore[arg-type]
+            data[f"{name}_{key}" if key in data else key] = full.variable
+    return xr.Dataset(data, {row: labels.index.to_numpy(), **coords, **axes}, attrs)
+
+
+def _labels(views: list[xr.Dataset], row: str, taken: set[Hashable]) -> pd.DataFrame:
+    """The coordinates of each row, under names that no other column has."""
+    frames = [
+        pd.DataFrame(
+            {
+                f"{name}_label" if name in taken else name: coord.values
+                for name, coord in view.coords.items()
+                if coord.dims == (row,) and name != row
+            },
+            view.indexes[row],
+        )
+        for view in sorted(views, key=lambda view: -view.sizes[row])
+    ]
+    labels = frames[0]
+    for frame in frames[1:]:
+        if len(others := frame[~frame.index.isin(labels.index)]):
+            labels = pd.concat([labels, others])
+    return labels
 
 
 def _frame(table: xr.Dataset, row: str) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import orjson
 
 from lakehouse import contents
 from lakehouse.errors import InputError
-from lakehouse.storage.groups import creation_time
+from lakehouse.storage.groups import creation_time, is_group_path
 from lakehouse.storage.ledger import Commit, Ledger
 from lakehouse.storage.records import State
 
@@ -67,7 +67,4 @@ def _named_groups(ledger: Ledger, oldest: int, latest: int) -> set[str]:
 
 
 def _older(group: str, horizon: float) -> bool:
-    try:
-        return creation_time(group) < horizon
-    except ValueError:  # The lake didn't write this.
-        return False
+    return is_group_path(group) and creation_time(group) < horizon

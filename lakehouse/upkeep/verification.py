@@ -9,6 +9,7 @@ from functools import partial
 
 from lakehouse import contents
 from lakehouse.cluster import Progress, map_tasks
+from lakehouse.errors import LakeError
 from lakehouse.storage.groups import Group, find_damage
 from lakehouse.storage.ledger import Commit, Ledger, checkpoint_key, record_key
 from lakehouse.storage.records import Changes, Record, State
@@ -50,14 +51,23 @@ def verify(ledger: Ledger, state: State, *, mark: bool, progress: Progress | Non
     results = map_tasks(partial(_check_groups, ledger.store), tasks, progress=progress)
     faults = dict(zip(groups, (found for task in results for found in task), strict=True))
 
+    mark = mark and _is_writable(ledger)
     damage = list(_check_ledger(ledger, state.version, mend=mark))
     for (table, key), found in faults.items():
-        damage += [Damage(file, fault, *_consequence(state, table, key)) for file, fault in found]
+        damage += [Damage(*fault, *_consequence(state, table, key, marked=mark)) for fault in found]
     if mark:
         verdicts = {place: (groups[place], bool(found)) for place, found in faults.items()}
         ledger.commit(partial(_propose_marks, verdicts))
     chunks = sum(len(layout["crc"]) for group in listed for layout in group["arrays"].values())
     return Verification(state.version, len(groups), chunks, damage)
+
+
+def _is_writable(ledger: Ledger) -> bool:
+    try:
+        ledger.prepare_to_write()
+    except (OSError, LakeError):
+        return False
+    return True
 
 
 def _check_groups(store: Store, groups: Sequence[Group]) -> list[list[tuple[str, str]]]:
@@ -82,7 +92,7 @@ def _derived(state: State, table: str) -> bool:
     return "input" in state["variants"].get(table.removeprefix("partitions/"), ())
 
 
-def _consequence(state: State, table: str, key: str) -> tuple[str, str]:
+def _consequence(state: State, table: str, key: str, *, marked: bool) -> tuple[str, str]:
     if table == "models":
         return f"model {key}", "Train it again."
     variant = state["variants"][table.removeprefix("partitions/")]
@@ -90,6 +100,8 @@ def _consequence(state: State, table: str, key: str) -> tuple[str, str]:
     remedy = "Restore it from a backup, or retract the batch and ingest its files again."
     if _derived(state, table):
         remedy = "`tapelake run`, with the same choices, rebuilds it."
+        if not marked:
+            remedy = f"First record it: verify the latest version, with write access. {remedy}"
     return f"{variant['dataset']} of batch {batch}", remedy
 
 

@@ -119,6 +119,9 @@ def check_label_names(spec: DatasetSpec, names: Iterable[str]) -> None:
     for name in names:
         if name in {"", "batch", "file", "line", spec.row, spec.source}:
             raise InputError(f"A label cannot be called {name!r}: the lake uses that name itself.")
+        # In an exported Zarr store, a label's name is a folder's.
+        if name.startswith(".") or "/" in name or "\\" in name:
+            raise InputError(f"A label cannot be called {name!r}: it looks like a path.")
 
 
 def _check_structure(state: State, spec: DatasetSpec) -> None:

@@ -29,8 +29,10 @@ Where = Annotated[
     typer.Option(metavar="KEY=VALUE", help="Only this file, scan or label value. Repeatable."),
 ]
 Root = Annotated[
-    str | None, typer.Option(help="The ingested dataset, in a lake of several pipelines.")
+    str | None, typer.Option(help="For another pipeline, its ingested dataset. Default: scans.")
 ]
+# Selectors are keywords of the lake's methods, beside these.
+ARGUMENTS = {"self", "dataset", "datasets", "labels", "overwrite", "path", "reason", "variables"}
 
 
 def _selectors(
@@ -38,6 +40,8 @@ def _selectors(
 ) -> dict[str, list[str]]:
     selectors = {key: list(names) for key, names in (("batch", batch), ("tape", tape)) if names}
     for key, value in key_values(where):
+        if key in ARGUMENTS:
+            raise InputError(f"Cannot select by {key!r}. Use file, scan or another label.")
         selectors.setdefault(key, []).append(value)
     return selectors
 
@@ -135,15 +139,15 @@ def relabel(
     dataset: Root = None,
 ) -> None:
     """Correct the labels of some scans. Nothing is computed again."""
-    from pipelines.tape.ingest.labels import checked_labels, labels_from_table
+    from pipelines.tape.ingest.labels import checked_labels, label_name, labels_from_table
 
     if (labels is None) == (table is None):
         raise InputError("Give the new labels with --set, or else with --labels.")
     opened, selectors = open_lake(lake), _selectors(batch, tape, where)
     if table is None:
-        changed = opened.relabel(
-            checked_labels(dict(key_values(labels))), dataset=dataset, **selectors
-        )
+        given = dict(key_values(labels))
+        removed = {label_name(name): "" for name in given}
+        changed = opened.relabel(removed | checked_labels(given), dataset=dataset, **selectors)
     else:
         files = {key: source.name for key, source in opened.sources("scans", **selectors).items()}
         changed = opened.relabel_each(labels_from_table(table, files), dataset="scans")
@@ -170,7 +174,7 @@ def retract(
 def compact(
     lake: LakeArgument, scheduler: SchedulerOption = None, json: JsonOption = False
 ) -> None:
-    """Merge the small partitions of each batch."""
+    """Merge the small partitions of each batch, and drop retracted rows from them."""
     opened = open_lake(lake)
     with cluster(scheduler), progress_bar("Compacting") as progress:
         done = opened.compact(progress)

@@ -6,10 +6,11 @@ import pandas as pd
 import pytest
 import xarray as xr
 
-from lakehouse import InputError
-from tests.lakehouse.toy import TIMES
+from lakehouse import Block, InputError, Stage
+from tests.lakehouse.toy import SCANS, TIMES, declare, source
 
 read_sheet = partial(pd.read_excel, engine="openpyxl")
+TABLES = [("out.csv", pd.read_csv), ("out.parquet", pd.read_parquet), ("out.xlsx", read_sheet)]
 FORMULA = '=HYPERLINK("x","µ")'
 
 
@@ -30,10 +31,7 @@ def test_array_formats_hold_the_dataset(lake, tmp_path, name):
         )
 
 
-@pytest.mark.parametrize(
-    ("name", "read"),
-    [("out.csv", pd.read_csv), ("out.parquet", pd.read_parquet), ("out.xlsx", read_sheet)],
-)
+@pytest.mark.parametrize(("name", "read"), TABLES)
 def test_tables_hold_a_summary_or_one_whole_dataset(lake, tmp_path, name, read):
     lake.export(tmp_path / name)
     summary = read(tmp_path / name)
@@ -64,3 +62,61 @@ def test_export_destroys_nothing(lake, tmp_path):
     with pytest.raises(InputError, match="left alone"):
         lake.export(tmp_path / "mine.zarr", overwrite=True)
     assert (tmp_path / "out.csv").read_text() == "mine"
+
+
+def flag(name, refused, block):
+    if np.isin(block["value"], refused).any():
+        raise ValueError("refused")
+    first = block["value"][:, 0]
+    arrays = {name: first, f"{name}_up": first > 0, f"{name}_note": np.full(len(block), "fine")}
+    return {name: Block(block.rows, arrays)}
+
+
+def flagging(name, refused=()):
+    """A stage with a number, a flag and a text, which sets aside rows that hold `refused`."""
+    types = {name: "float64", f"{name}_up": "bool", f"{name}_note": "str"}
+    spec = declare(name, **{key: (("profile",), dtype) for key, dtype in types.items()})
+    return Stage(name, 1, "scans", (spec,), partial(flag, name, refused))
+
+
+@pytest.mark.parametrize(("name", "read"), TABLES)
+def test_a_summary_has_every_row_that_any_dataset_has(empty, tmp_path, name, read):
+    empty.add(SCANS, [source([[1, 0], [2, 0], [3, 0]], tape="A")])
+    empty.run([flagging("left", 1), flagging("right", 3)])
+    empty.export(tmp_path / name)
+    summary = read(tmp_path / name).sort_values("line")
+    np.testing.assert_array_equal(summary["left"], [np.nan, 2, 3])
+    np.testing.assert_array_equal(summary["right"], [1, 2, np.nan])
+    np.testing.assert_array_equal(summary["right_up"], [1, 1, np.nan])
+    assert summary["left_note"].fillna("").tolist() == ["", "fine", "fine"]
+    assert summary["tape"].tolist() == ["A"] * 3
+
+
+@pytest.mark.filterwarnings("error::xarray.SerializationWarning")
+@pytest.mark.parametrize("ending", ["zarr", "nc", "parquet", "csv", "xlsx"])
+def test_text_variables_export_with_and_without_rows(lake, tmp_path, ending):
+    lake.run([flagging("left")])
+    assert lake.read("left", tape="B", batch="second").compute().sizes == {"profile": 0}
+    assert "left" in lake.export(tmp_path / f"none.{ending}", tape="B", batch="second")
+    assert "left" in lake.export(tmp_path / f"all.{ending}")
+
+
+@pytest.mark.parametrize("label", ["count", "gain"])
+def test_a_label_keeps_its_column_beside_a_variable_or_remark_of_its_name(lake, tmp_path, label):
+    lake.relabel({label: "mine"}, batch=["first", "second"])
+    lake.export(tmp_path / "out.csv")
+    summary = pd.read_csv(tmp_path / "out.csv")
+    assert set(summary[f"{label}_label"]) == {"mine"}
+    assert set(summary["gain"]) == {"double"}
+    assert summary["count"].tolist() == lake.read("peaks")["count"].values.tolist()
+
+
+def test_a_variable_that_was_asked_for_is_never_left_out(lake, tmp_path):
+    with pytest.raises(InputError, match=r"height.*--dataset"):
+        lake.export(tmp_path / "out.csv", variables=["height", "decay"])
+
+
+@pytest.mark.parametrize("name", ["../outside", "a\\b", ".."])
+def test_a_label_cannot_become_a_path_in_a_zarr_store(lake, name):
+    with pytest.raises(InputError, match="cannot be called"):
+        lake.relabel({name: "x"}, batch="first")

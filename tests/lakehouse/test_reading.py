@@ -1,5 +1,6 @@
 import pickle
 import shutil
+import tracemalloc
 from pathlib import Path
 
 import dask
@@ -123,3 +124,28 @@ def test_the_notebook_view_shows_names_as_text(empty):
     html = empty._repr_html_()
     assert "&lt;b&gt;lot" in html
     assert "<script>" not in html
+
+
+def test_xarray_tells_the_dask_arrays_of_two_versions_apart(lake):
+    def opened():
+        return xr.open_dataset(lake.location, engine="tapelake", group="scaled", chunks={}).value
+
+    before = opened()
+    lake.run(stages(3.0, "triple"), make_default=True)
+    assert float((opened() / before).mean()) == pytest.approx(1.5)
+
+
+def test_padding_to_a_long_row_does_not_inflate_chunks(empty):
+    short, long = noise(1, rows=1000, length=4), noise(2, rows=1, length=20_000)
+    empty.add(SCANS, [source(short), source(long)])
+    value = empty.read("scans").value
+    assert max(value.chunks[0]) * value.shape[1] * 8 <= 32 * 2**20
+    np.testing.assert_array_equal(value[:1000, :4], short)
+
+    lazy = xr.open_dataset(empty.location, engine="tapelake", group="scans").value
+    tracemalloc.start()
+    first = lazy[:, 0].values
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_array_equal(first, [*short[:, 0], long[0, 0]])
+    assert peak < value.nbytes

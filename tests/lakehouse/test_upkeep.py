@@ -1,4 +1,6 @@
+import shutil
 import time
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -153,3 +155,59 @@ def test_models_are_versioned_and_status_names_newer_batches(lake):
     assert {d.name: d.batches_to_run for d in status.datasets}["peaks"] == ["third"]
     with pytest.raises(LakeError, match="never objects"):
         lake.put_model("m", {"w": np.array([print])}, {})
+
+
+def test_the_command_removes_a_label_that_is_set_to_nothing(lake, command):
+    command("relabel", lake.location, "--batch", "first", "--set", "Tape=")
+    assert lake.read("labels").tape.values.tolist() == ["", "", "A", "C"]
+
+
+@pytest.mark.parametrize("key", ["dataset", "reason", "path"])
+def test_a_selector_named_like_an_argument_is_bad_input(lake, command, tmp_path, key):
+    command("retract", lake.location, "--where", f"{key}=x", status=2)
+    command("export", lake.location, tmp_path / "out.csv", "--where", f"{key}=x", status=2)
+
+
+def test_retracting_never_guesses_among_pipelines(empty):
+    empty.add(replace(SCANS, name="cases"), [source(noise(1))])
+    empty.add(replace(SCANS, name="traces"), [source(noise(2))])
+    with pytest.raises(InputError, match="cases, traces"):
+        empty.retract(batch="batch-1")
+    empty.add(SCANS, [source(noise(3))])
+    assert empty.retract(batch="batch-1") == [source(noise(3)).id]
+
+
+def test_a_scan_that_shared_a_partition_can_be_freed(lake):
+    shared = Path(lake.location, lake.blocks("scans", file="a.csv")[0].path)
+    lake.retract(file="a.csv")
+    before = everything(lake)
+    lake.compact()
+    lake.vacuum(keep_versions=1, grace=AT_ONCE)
+    assert not shared.exists()
+    assert_same(everything(lake), before)
+
+
+def test_vacuum_spares_files_that_the_lake_did_not_write(lake):
+    notes = Path(lake.location, "data/scans/2024-notes.txt")
+    notes.write_text("mine")
+    lake.vacuum(grace=AT_ONCE)
+    assert notes.exists()
+
+
+def test_a_read_only_lake_still_reports_its_damage(lake, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    Path(lake.location, lake.blocks("scaled")[0].path, "length/c.0").unlink()
+    monkeypatch.setattr(type(lake.store), "put_if_absent", refuse)
+    (damage,) = Lake.open(lake.location).verify().damage
+    assert damage.file.endswith("length/c.0")
+    assert "write access" in damage.remedy
+
+
+def test_a_lake_that_was_made_anew_is_not_written_to_as_the_old_one(lake):
+    shutil.rmtree(lake.location)
+    Lake.open(lake.location, create=True).add(SCANS, [source(noise(7))], "new")
+    with pytest.raises(LakeError, match="Open it again"):
+        lake.relabel({"tape": "Z"}, batch="first")
+    assert Lake.open(lake.location).batches() == ["new"]
