@@ -28,9 +28,9 @@ class Pressing:
     process: Process
     substrate: Substrate | None
 
-    def dic(self, heights: np.ndarray, spacings: np.ndarray) -> np.ndarray:
-        """The final DIC by the contact curve."""
-        return final_dic(heights, spacings, self.process, substrate=self.substrate)
+    def dic(self, heights: np.ndarray, spacings: np.ndarray, refine: bool = True) -> np.ndarray:
+        """The final DIC by the contact curve. A range or a scatter is not worth refining."""
+        return final_dic(heights, spacings, self.process, substrate=self.substrate, refine=refine)
 
     def flattening(self, heights: np.ndarray, spacings: np.ndarray) -> np.ndarray:
         """The learned regressor's descriptors: the level share of a profile after set efforts.
@@ -56,7 +56,9 @@ class Pressing:
             if (error := material.calibrated.leave_one_out_error) is None:
                 return None
             return max(dic - 1.645 * error, 0.0), min(dic + 1.645 * error, 1.0)
-        low, middle, high = (each.dic(heights, spacings).mean() for each in self._stiff_to_runny)
+        low, middle, high = (
+            each.dic(heights, spacings, refine=False).mean() for each in self._stiff_to_runny
+        )
         return max(float(dic + low - middle), 0.0), min(float(dic + high - middle), 1.0)
 
     @cached_property

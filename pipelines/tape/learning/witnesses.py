@@ -21,5 +21,7 @@ class Witnesses:
     scans: np.ndarray
 
     def scatters(self, pressing: Pressing, classes: int) -> Scatters:
-        dic = pressing.dic(self.heights, self.spacings) if len(self.heights) else np.zeros(0)
+        dic = np.zeros(0)
+        if len(self.heights):
+            dic = pressing.dic(self.heights, self.spacings, refine=False)
         return Scatters.fit(dic, self.labels, self.scans, classes)
