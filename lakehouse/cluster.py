@@ -95,18 +95,22 @@ def check_workers(ledger: Ledger) -> None:
 def map_tasks(
     function: Callable[[Item], Result],
     items: Iterable[Item],
-    on_result: Callable[[Result], None] | None = None,
+    on_results: Callable[[list[Result]], None] | None = None,
     progress: Progress | None = None,
 ) -> list[Result]:
-    """The result for each item, in order. `on_result` gets each as it comes, in this thread."""
+    """The result for each item, in order.
+
+    `on_results` is called in this thread with those that came since its last call, so it keeps up
+    with any number of workers.
+    """
     # Bound in a partial, an item is not searched for Dask keys and collections.
     calls = [partial(function, item) for item in items]
     results: dict[int, Result] = {}
 
-    def finished(index: int, result: Result) -> None:
-        results[index] = result
-        if on_result:
-            on_result(result)
+    def finished(new: dict[int, Result]) -> None:
+        results.update(new)
+        if on_results:
+            on_results(list(new.values()))
         if progress:
             progress(len(results), len(calls))
 
@@ -116,14 +120,14 @@ def map_tasks(
     if client := current_client():
         _map_on_cluster(client, name, calls, finished)
     elif len(calls) == 1:
-        finished(0, calls[0]())
+        finished({0: calls[0]()})
     elif calls:
         _map_locally(name, calls, finished)
     return [results[index] for index in range(len(calls))]
 
 
 def _map_on_cluster(
-    client: Any, name: str, calls: list[Any], finished: Callable[[int, Any], None]
+    client: Any, name: str, calls: list[Any], finished: Callable[[dict[int, Any]], None]
 ) -> None:
     from operator import call
     from uuid import uuid4
@@ -134,11 +138,15 @@ def _map_on_cluster(
     keys = [(f"{name}-{token}", index) for index in range(len(calls))]
     futures = client.map(call, calls, key=keys)
     try:
-        for future, result in as_completed(futures, with_results=True):
-            if future.status == "cancelled":
-                raise LakeError("The cluster cancelled the work. What was finished is kept.")
-            finished(future.key[1], result)
-            future.release()
+        for ended in as_completed(futures, with_results=True, raise_errors=False).batches():
+            failed = [future for future, _ in ended if future.status in ("error", "cancelled")]
+            finished({future.key[1]: result for future, result in ended if future not in failed})
+            for future in failed:
+                if future.status == "cancelled":
+                    raise LakeError("The cluster cancelled the work. What was finished is kept.")
+                future.result()
+            for future, _ in ended:
+                future.release()
     except KilledWorker as error:
         raise LakeError(f"Workers keep dying, perhaps for lack of memory: {error}") from None
     finally:
@@ -146,12 +154,12 @@ def _map_on_cluster(
             future.release()
 
 
-def _map_locally(name: str, calls: list[Any], finished: Callable[[int, Any], None]) -> None:
+def _map_locally(name: str, calls: list[Any], finished: Callable[[dict[int, Any]], None]) -> None:
     from dask import threaded
     from dask.base import get_scheduler
 
     def after_task(key: tuple[str, int], result: Any, *_: Any) -> None:
-        finished(key[1], result)
+        finished({key[1]: result})
 
     graph = {(name, index): (call,) for index, call in enumerate(calls)}
     get = get_scheduler() or threaded.get

@@ -51,10 +51,12 @@ class _Table:
 
     def entries(self) -> dict[str, Any]:
         if pending := self.pending:
-            merged = dict(self.known)
-            for changes in pending:
-                merged |= orjson.loads(changes)
-            self.known = {key: value for key, value in merged.items() if value is not None}
+            merged = self.known.copy()
+            for changes in map(orjson.loads, pending):
+                merged |= changes
+                for key in [key for key, value in changes.items() if value is None]:
+                    del merged[key]
+            self.known = merged
             self.pending = ()
         return self.known
 

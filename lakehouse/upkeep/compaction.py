@@ -50,9 +50,9 @@ def compact(ledger: Ledger, progress: Progress | None) -> Compaction:
     before = ledger.latest()
     merges = [merge for root in contents.roots(before) for merge in _plan(ledger, before, root)]
 
-    def commit(result: tuple[int, NewShard, dict[str, Partition]]) -> None:
-        index, merged, partitions = result
-        ledger.commit(partial(_propose, merges[index], merged, partitions))
+    def commit(results: list[tuple[int, NewShard, dict[str, Partition]]]) -> None:
+        for index, merged, partitions in results:
+            ledger.commit(partial(_propose, merges[index], merged, partitions))
 
     map_tasks(_merge, enumerate(merges), commit, progress)
     after = ledger.latest()

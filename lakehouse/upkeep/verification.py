@@ -41,9 +41,11 @@ class Verification:
 
 def verify(ledger: Ledger, state: State, *, mark: bool, progress: Progress | None) -> Verification:
     """With `mark`, damaged derived partitions are recorded as such, so that `run` rebuilds them."""
+    # What an older version of a stage made is neither read nor rebuilt any more.
+    tables = ["models", *(f"partitions/{key}" for key in dict.fromkeys(state["views"].values()))]
     groups = {
         (table, key): group
-        for table in contents.group_tables(state)
+        for table in tables
         for key, group in contents.groups_in(table, state[table]).items()
     }
     listed = list(groups.values())

@@ -52,8 +52,9 @@ def run_stages(
     summary = RunSummary(choices={c.kind: c.key for step in steps for c in step.choices})
     overtaken = True
 
-    def commit(results: list[Written]) -> None:
+    def commit(tasks: list[list[Written]]) -> None:
         nonlocal overtaken
+        results = [written for task in tasks for written in task]
         shards = ledger.commit(partial(_propose, steps, results, make_default))[f"shards/{root}"]
         for written in results:
             if written.shard not in shards:

@@ -1,5 +1,6 @@
 """Gathers the commands, and turns errors into one line and an exit status."""
 
+import io
 import sys
 
 import typer
@@ -34,6 +35,9 @@ app.add_typer(electropen.app, name="electropen")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A terminal that lacks µ, or a letter of some name, must not stop the command.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="tapelake")
     except InputError as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -46,7 +47,11 @@ def print_json(value: Any) -> None:
     import orjson
 
     options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
-    print(orjson.dumps(value, default=str, option=options).decode(), flush=True)
+    text = orjson.dumps(value, default=str, option=options).decode()
+    # Escaped, it is the same JSON in whatever encoding the terminal or pipe has.
+    print(
+        text if text.isascii() else json.dumps(json.loads(text), separators=(",", ":")), flush=True
+    )
 
 
 def note(text: str) -> None:
