@@ -18,6 +18,8 @@ app = typer.Typer(
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A CSV, text or spreadsheet file.")]
 Device = Annotated[str, typer.Option(metavar="NAME|FILE", help="The device, or its TOML file.")]
 TimeUnit = Annotated[str | None, typer.Option(help="s, ms, us or ns, if the file states none.")]
+Column = Annotated[str | None, typer.Option(help="The column that tracks the hammer.")]
+TrackUnit = Annotated[str | None, typer.Option(help="m, cm, mm or um, if the track states none.")]
 Window = Annotated[int, typer.Option(help="Frames in the Savitzky–Golay filter: odd, 5 or more.")]
 IntoLake = Annotated[str | None, typer.Option(help="Also keep the measurements in this lake.")]
 IntoBatch = Annotated[str | None, typer.Option(help="Their batch in that lake.")]
@@ -99,9 +101,9 @@ def pulses(
 @app.command()
 def hammer(
     file: File,
-    column: Annotated[str | None, typer.Option(help="The column that tracks the hammer.")] = None,
+    column: Column = None,
     sheet: Annotated[str | None, typer.Option(help="The sheet, in a workbook of several.")] = None,
-    unit: Annotated[str | None, typer.Option(help="m, cm, mm or um, if the file has none.")] = None,
+    unit: TrackUnit = None,
     time_unit: TimeUnit = None,
     window: Window = 5,
     device: Device = "electropen",
@@ -157,6 +159,9 @@ def report(
     hammer: Annotated[list[Path] | None, typer.Option(help="A file with a track.")] = None,
     assays: Annotated[list[Path] | None, typer.Option(help="A file of replicates.")] = None,
     batch: Annotated[list[str] | None, typer.Option(help="Only this batch of the lake.")] = None,
+    column: Column = None,
+    unit: TrackUnit = None,
+    time_unit: TimeUnit = None,
     device: Device = "electropen",
     window: Window = 5,
     output: Annotated[Path, typer.Option("--output", "--out", "-o")] = Path("electropen.html"),
@@ -171,8 +176,10 @@ def report(
     from pipelines.electropen.storage import load
 
     measured = Measurements() if lake is None else load(Lake.open(lake), batch)
-    measured.traces.extend(trace for file in pulses or () for trace in read_traces(file))
-    measured.tracks.extend(map(read_track, hammer or ()))
+    for file in pulses or ():
+        measured.traces.extend(read_traces(file, time_unit=time_unit))
+    for file in hammer or ():
+        measured.tracks.append(read_track(file, column=column, unit=unit, time_unit=time_unit))
     measured.assays.extend(assay for file in assays or () for assay in read_assays(file))
     print(write_report(measured, load_device(device), output, window))
 

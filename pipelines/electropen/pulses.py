@@ -73,6 +73,8 @@ def fit_pulse(trace: Trace) -> Pulse:
     r_squared = 1 - squares / float(share.var())
     if not (r_squared >= NO_DECAY and amplitude > 0 and tau_error < tau):
         return Pulse(trace.name, peak, start_ms, warning="no exponential decay was found")
+    if tau < elapsed[1]:
+        return Pulse(trace.name, peak, start_ms, warning="the peak is a spike of one sample")
 
     hidden_fall = amplitude * (start_ms - trace.time[first] * 1e3) / tau
     doubts = {

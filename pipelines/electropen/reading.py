@@ -40,8 +40,24 @@ class _Column:
     values: np.ndarray
 
     @property
-    def is_time(self) -> bool:
+    def steps(self) -> np.ndarray:
+        return np.diff(self.values[~np.isnan(self.values)])
+
+    @property
+    def may_be_time(self) -> bool:
         return self.unit in SECONDS or bool(_TIME.match(self.name))
+
+    @property
+    def is_time(self) -> bool:
+        """The name alone doesn't tell, since "T 1" may be the first trial."""
+        return self.unit in SECONDS or (self.may_be_time and bool((self.steps >= 0).all()))
+
+    @property
+    def is_counter(self) -> bool:
+        """Nor does it here: "Sample" may head a trace, which rises, falls and repeats values."""
+        if not _COUNTER.fullmatch(self.name) or (self.steps % 1).any():
+            return False
+        return bool((self.steps >= 0).all()) or len(np.unique(self.values)) == len(self.values)
 
 
 def read_traces(
@@ -113,9 +129,11 @@ def _times_and_others(table: Table) -> tuple[list[_Column], list[_Column]]:
                 raise InputError(f"{table.where(row, at)}: the number is infinite. Correct it.")
             name = table.headers[at] if table.units[at].isdigit() else table.names[at]
             unnamed_index = at == 0 and not name and any(table.names)
-            if not (np.isnan(values).all() or unnamed_index or _COUNTER.fullmatch(name)):
-                columns.append(_Column(at, name or f"column {at + 1}", _unit(table, at), values))
-    times = [column for column in columns if column.is_time] or columns[:1]
+            column = _Column(at, name or f"column {at + 1}", _unit(table, at), values)
+            if not (np.isnan(values).all() or unnamed_index or column.is_counter):
+                columns.append(column)
+    likeliest = [column for column in columns if column.may_be_time] or columns
+    times = [column for column in columns if column.is_time] or likeliest[:1]
     others = [column for column in columns if all(column is not time for time in times)]
     if not others:
         raise InputError(f"{table.name}: needs a column of times and one of measured values.")

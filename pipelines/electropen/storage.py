@@ -87,12 +87,16 @@ def _fit_block(block: Block) -> dict[str, Block]:
 
 
 def _source(file: str, rows: list[_Row]) -> Source:
-    """Identified by its numbers, so that a file saved in another form is not added twice."""
+    """Identified by its numbers, so that a file saved in another form is not added twice.
+
+    An assay's samples count too, since their names decide what is compared.
+    """
     digest = hashlib.sha256()
     pieces = []
     for row in rows:
         series = [values for values in row.values() if isinstance(values, np.ndarray)]
         digest.update(np.array(series, dtype="<f8").tobytes())
+        digest.update(row["name"].encode() if "assay" in row else b"")
         piece = {name: np.array([value]) for name, value in row.items()}
         pieces.append(piece | {"length": np.array([len(series[0])])})
     return Source(digest.hexdigest()[:16], file, pieces)

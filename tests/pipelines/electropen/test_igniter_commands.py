@@ -65,6 +65,26 @@ def test_a_lake_keeps_measurements_once_and_gives_the_same_page_as_the_files(fil
     assert "<b>" not in page
 
 
+def test_samples_that_were_labelled_anew_are_not_taken_for_those_in_the_lake(files):
+    (files / "right.csv").write_text("Sample,Colonies\npen,100;110;90\nold,10;11;9;12\n")
+    for name in ("assays", "right", "right"):
+        run("assays", files / f"{name}.csv", "--lake", files / "lake")
+    assert [assay.samples["pen"][0] for assay in load(Lake.open(files / "lake")).assays] == [
+        10,
+        100,
+    ]
+
+
+def test_the_report_takes_the_options_that_its_errors_ask_for(files):
+    track = files / "hammer.csv"
+    track.write_text(track.read_text().replace("time_s,hammer_m", "t,y"))
+    command = ("report", "--hammer", track, "-o", files / "page.html")
+    with pytest.raises(InputError, match="Pass --time-unit"):
+        run(*command)
+    run(*command, "--time-unit=s", "--unit=m", "--column=y")
+    assert "12,000 frames a second" in (files / "page.html").read_text(encoding="utf-8")
+
+
 def test_a_file_without_pulses_makes_no_lake(files):
     (files / "flat.csv").write_text("time_s,v\n" + "".join(f"{n},80\n" for n in range(20)))
     with pytest.raises(InputError, match="no column holds a peak"):

@@ -48,6 +48,14 @@ def test_ragged_traces_come_back_as_written(saved, columns):
     assert [t.voltage.tolist() for t in read_traces(saved("\n".join(lines)))] == columns
 
 
+@pytest.mark.parametrize("name", ["T 1", "t_2", "Timed", "Sample", "N"])
+def test_a_trace_that_is_named_like_a_clock_or_a_counter_is_kept(saved, name):
+    text = f"index,time,{name},b\n1,0,80,0\n2,1,2000,7\n3,2,900,5\n4,3,80,1\n"
+    first, second = read_traces(saved(text), time_unit="s")
+    assert (first.name, first.voltage.tolist()) == (name, [80, 2000, 900, 80])
+    assert second.time.tolist() == [0, 1, 2, 3]
+
+
 def test_options_fill_in_only_what_the_file_leaves_out(saved):
     track = read_track(saved("frame,t,y_mm\n1,0,1\n2,1,2\n3,2,4\n"), unit="m", time_unit="ms")
     np.testing.assert_allclose([track.time, track.hammer], [[0, 1e-3, 2e-3], [1e-3, 2e-3, 4e-3]])

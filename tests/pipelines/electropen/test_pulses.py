@@ -65,6 +65,13 @@ def test_a_clipped_peak_is_flagged_and_its_decay_still_found():
     assert pulse.time_constant_ms == pytest.approx(5, rel=0.01)
 
 
+def test_a_glitch_above_the_pulse_gives_no_time_constant():
+    trace = generated(noise=8)
+    trace.voltage[500:502] = 2500, 120
+    pulse = fit_pulse(trace)
+    assert math.isnan(pulse.time_constant_ms) and "spike" in pulse.warning
+
+
 def test_a_short_trace_and_a_second_pulse_are_flagged():
     assert "ends within" in fit_pulse(generated(count=100)).warning
     first, second = generated(), generated(700, baseline=0, delay=400)
