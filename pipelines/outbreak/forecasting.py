@@ -65,10 +65,11 @@ def backtest(
     if last - first < FORTNIGHT:
         raise InputError("A backtest needs reports for two weeks after a region's second report.")
     begin = min((first + last) // 2, last - FORTNIGHT) if start is None else outbreak.day(start)
-    if not first + (protocol == "original") <= begin <= last - FORTNIGHT:
+    earliest = first + (protocol == "original")
+    if not earliest <= begin <= last - FORTNIGHT:
         raise InputError(
             f"{start}: no forecast from then can be checked. Start between "
-            f"{outbreak.start + first + 1} and {outbreak.start + last - FORTNIGHT}."
+            f"{outbreak.start + earliest} and {outbreak.start + last - FORTNIGHT}."
         )
     stop = last if end is None else min(outbreak.day(end), last)
     if stop < begin:

@@ -21,7 +21,7 @@ def generate_outbreak(
     random = np.random.default_rng(seed)
     days = weeks * WEEK + 1
     population = np.round(random.lognormal(np.log(6e5), 0.7, regions), -2)
-    neighbours = _borders(random, regions)
+    neighbours = random_borders(random, regions)
     rain, transmissibility = _weather_and_behaviour(random, days, regions)
     onsets = _epidemic(random, population, neighbours, transmissibility)
 
@@ -45,7 +45,7 @@ def generate_outbreak(
     )
 
 
-def _borders(random: np.random.Generator, regions: int) -> np.ndarray:
+def random_borders(random: np.random.Generator, regions: int) -> np.ndarray:
     """Regions lie at random on a square, and each borders its three nearest."""
     places = random.random((regions, 2))
     distance = np.linalg.norm(places[:, None] - places, axis=2)

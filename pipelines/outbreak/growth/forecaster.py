@@ -34,7 +34,9 @@ PRIOR = {
     "against all": (-0.03, -0.16),
     "below peak": (-0.02, -0.12),
 }
-"""Coefficients for the first and the eighth week. docs/outbreak.md tells how they were fitted."""
+"""Coefficients for the first and the eighth week. `benchmarks.outbreak_prior` fits them."""
+PRIOR_LIMIT = 1.5
+"""The highest log growth that they may forecast."""
 
 
 @dataclass(frozen=True)
@@ -62,16 +64,16 @@ def forecast_growth(evidence: Evidence) -> np.ndarray:
     signals = read_signals(evidence, days)
     base = signals.base + FEW_CASES
     record = np.log((signals.record + FEW_CASES) / base)
-    priors = signals.matrix(list(PRIOR)) @ _prior_coefficients()
+    priors = signals.matrix(list(PRIOR)) @ by_lead(np.array(list(PRIOR.values())))
     weekly = np.empty_like(priors)
     for lead in range(LEADS):
         prior = priors[:, :, lead]
-        cautious = _saturate(prior, 1.5)
+        cautious = saturate(prior, PRIOR_LIMIT)
         # A fit to a rise knows no end to it, so a new record needs growth that is steady. The
         # middle of this week lies `lead` + 1.5 weeks after the middle of the base fortnight.
-        ceiling = np.max([record, cautious, _saturate(signals.sustained * (lead + 1.5), 1.5)], 0)
+        ceiling = np.max([record, cautious, saturate(signals.sustained * (lead + 1.5), 1.5)], 0)
         corrected = [
-            np.minimum(_saturate(prior + correction, 3.0), ceiling)
+            np.minimum(saturate(prior + correction, 3.0), ceiling)
             for correction in _corrections(evidence, signals, days, lead, prior)
         ]
         weekly[:, :, lead] = base * np.exp(np.mean([cautious, *corrected], axis=0)) - FEW_CASES
@@ -80,14 +82,14 @@ def forecast_growth(evidence: Evidence) -> np.ndarray:
     return np.where(evidence.anchor[:, :, None] >= 0, fortnights, np.nan)
 
 
-def _prior_coefficients() -> np.ndarray:
-    """(signal, lead): from the first week's to the eighth's, levelling off."""
-    first, eighth = np.array(list(PRIOR.values())).T
+def by_lead(coefficients: np.ndarray) -> np.ndarray:
+    """(signal, lead): from the first week's coefficient to the eighth's, levelling off."""
+    first, eighth = coefficients.T
     progress = -np.expm1(-np.arange(LEADS) / 6)
     return first[:, None] + np.outer(eighth - first, progress / progress[7])
 
 
-def _saturate(growth: np.ndarray, limit: float) -> np.ndarray:
+def saturate(growth: np.ndarray, limit: float) -> np.ndarray:
     """Bends a rise towards `limit`: an error in the exponent costs far more upwards."""
     return np.where(growth > 0, limit * np.tanh(growth / limit), growth)
 
@@ -105,7 +107,8 @@ def _corrections(
 
     # Seven daily reports weigh as much as one weekly report, and high rates more than low ones.
     covered = (days[:, None] - series.shifted(evidence.anchor, -1, -1)[days]).clip(max=WEEK) / WEEK
-    weight = covered * np.sqrt(base * np.exp(_saturate(prior, 1.5)) * evidence.outbreak.to_rate)
+    expected = base * np.exp(saturate(prior, PRIOR_LIMIT))
+    weight = covered * np.sqrt(expected * evidence.outbreak.to_rate)
     reporting = (evidence.anchor[days] >= 0).sum(axis=1)
     weeks = np.bincount(step[rows], covered[rows], len(days)) / reporting
     last_fit = np.searchsorted(days, evidence.fitted_on(days))

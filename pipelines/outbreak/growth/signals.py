@@ -60,8 +60,10 @@ def read_signals(evidence: Evidence, days: np.ndarray) -> Signals:
         values[f"national {span}"] = _typical_growth(np.where(current, weeks, np.nan), span)
         values[f"own {span}"] = _growth(weeks, span) - values[f"national {span}"]
     nearby = series.group_mean(np.where(current, weeks[:4], np.nan), neighbours)
+    # A region counts from its first reports on: until then, that it will report is not known.
+    nearby *= (anchor >= 0) @ neighbours.T.astype(float)
     values |= {
-        "neighbours": _growth(nearby * neighbours.sum(axis=1), 2) - values["national 2"],
+        "neighbours": _growth(nearby, 2) - values["national 2"],
         # A decline that has lasted tends to go on, whereas a rise exhausts itself.
         "national decline": np.minimum(values["national 4"], 0),
         "above usual": np.maximum(level, 0),

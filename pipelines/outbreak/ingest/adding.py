@@ -70,6 +70,7 @@ def ingest_outbreak(
         "covariates": [reader.covariate(*named) for named in (covariates or {}).items()],
         "cases": [reader.cases(cases, cumulative=counts == "cumulative")] if cases else [],
     }
+    reader.check_headers_were_found()
     _make_room(tables, reads, replace)
     names = _settle_names(tables, reads, exclude)
     for kind in KINDS[1:]:

@@ -55,10 +55,19 @@ class Reader:
     date_order: DateOrder | None = None
     headers: Mapping[str, str] = field(default_factory=dict)
     """For a role such as "cases", the header of its column, tried before the usual ones."""
+    _found: set[str] = field(default_factory=set, init=False)
 
     def __post_init__(self) -> None:
         if unknown := self.headers.keys() - HEADERS.keys():
             raise InputError(f"No column has the role {listed(unknown)}. Use {listed(HEADERS)}.")
+
+    def check_headers_were_found(self) -> None:
+        """Tables may name a role differently, but a header that none of them has is a slip."""
+        for role in sorted(self.headers.keys() - self._found):
+            raise InputError(
+                f"--column {role}: no table has a column named {self.headers[role]!r}. "
+                "Check the spelling."
+            )
 
     def cases(self, path: File, *, cumulative: bool) -> Read:
         table = self._open(path, "date", "cases")
@@ -69,9 +78,7 @@ class Reader:
             self._headers(role, *(f"{kind} {role}" for kind in kinds))
             for role in ("cases", "deaths")
         )
-        if table.find(*cases) is None:
-            table.column("cases")
-        counts = table.numbers(table.column(*cases), counts=True)
+        counts = table.numbers(_column(table, "cases", cases), counts=True)
         columns = {
             "date": self._dates(table),
             "region": self._text(table, "region"),
@@ -154,19 +161,31 @@ class Reader:
         table = read_table(path, expect=[name for role in roles for name in self._headers(role)])
         if not len(table):
             raise InputError(f"{table.name}: has no rows below its header. Export it again.")
+        self._found.update(
+            role for role, header in self.headers.items() if table.find(header) is not None
+        )
         return table
 
     def _text(self, table: Table, role: str) -> np.ndarray:
-        cells = table.text(table.column(*self._headers(role)))
+        cells = table.text(_column(table, role, self._headers(role)))
         return np.array([" ".join(cell.split()) for cell in cells], dtype=object)
 
     def _dates(self, table: Table) -> np.ndarray:
-        column = table.column(*self._headers("date"))
+        column = _column(table, "date", self._headers("date"))
         return table.dates(column, order=self.date_order).astype("datetime64[s]")
 
     def _optional_counts(self, table: Table, headers: tuple[str, ...]) -> np.ndarray:
         column = table.find(*headers)
         return np.full(len(table), np.nan) if column is None else table.numbers(column, counts=True)
+
+
+def _column(table: Table, role: str, headers: tuple[str, ...]) -> int:
+    if (found := table.find(*headers)) is None:
+        raise InputError(
+            f"{table.name}: no column is named {role!r}. Pass --column {role}=HEADER, with one "
+            f"of {listed(filter(None, table.headers))}."
+        )
+    return found
 
 
 def _labelled(table: Table, columns: Columns, value: str) -> Read:

@@ -12,6 +12,12 @@ from pipelines.outbreak.forecasts import whole_shares
 from pipelines.outbreak.kernels import scoring
 
 
+def missed(*values, by):
+    """A target that is not met. The test fails once it is, so that the docs get updated."""
+    mark = pytest.mark.xfail(strict=True, raises=AssertionError, reason=f"Measured: {by}")
+    return pytest.param(*values, marks=mark)
+
+
 @pytest.fixture(scope="module")
 def backtests():
     """Seeds that the forecaster's design never saw, from the thirteenth week on."""
@@ -34,7 +40,9 @@ def test_persistence_is_beaten_by_a_tenth_over_several_waves(backtests):
     assert (ratios.mean(axis=1) < 1).all()
 
 
-def test_persistence_is_beaten_by_a_tenth_while_cases_rise(backtests):
+@pytest.fixture(scope="module")
+def ratios_while_rising(backtests):
+    """For each horizon, the RMSE over persistence's at the origins before a rise."""
     ratios = []
     for result in backtests:
         rising = result.outcome[:, :, 0].sum(axis=1) > result.persistence[:, :, 0].sum(axis=1)
@@ -44,7 +52,18 @@ def test_persistence_is_beaten_by_a_tenth_while_cases_rise(backtests):
             for cases in (result.cases, result.persistence)
         )
         ratios.append(ours / theirs)
-    assert np.mean(ratios) < 0.9 and (np.mean(ratios, axis=0) < 1).all()
+    return np.mean(ratios, axis=0)
+
+
+def test_while_cases_rise_persistence_is_beaten_by_a_tenth_on_average(ratios_while_rising):
+    assert ratios_while_rising.mean() < 0.9 and (ratios_while_rising < 1).all()
+
+
+@pytest.mark.parametrize(
+    "horizon", [0, 1, missed(2, by="0.92 in weeks 4-6"), missed(3, by="0.97 in weeks 6-8")]
+)
+def test_while_cases_rise_persistence_is_beaten_by_a_tenth_at(ratios_while_rising, horizon):
+    assert ratios_while_rising[horizon] < 0.9
 
 
 def test_intervals_cover_about_what_they_promise(backtests):
@@ -59,11 +78,30 @@ def test_intervals_nest_around_the_forecast(backtests):
     assert (ladder >= 0).all() and (np.diff(ladder) >= -1e-9).all()
 
 
+def steady_trend(weekly, growth):
+    """The forecast after 14 weeks of that weekly growth, and the cases if it goes on."""
+    counts = 5000 * growth ** np.arange(14)[:, None] * [1, 2, 3]
+    outcome = np.outer(counts[-1], (growth + growth**2) * growth ** (2 * np.arange(4)))
+    return forecast(weekly(counts)), outcome
+
+
+@pytest.mark.parametrize(
+    ("growth", "fortnights"),
+    [
+        (0.85, 1),
+        (1.15, 1),
+        missed(0.85, 4, by="up to 19, 31 and 35 % too high from weeks 2-4 on"),
+        missed(1.15, 4, by="up to 24, 38 and 50 % too low from weeks 2-4 on"),
+    ],
+)
+def test_a_steady_trend_is_followed_within_12_per_cent(weekly, growth, fortnights):
+    result, outcome = steady_trend(weekly, growth)
+    assert_allclose(result.cases[0, :, :fortnights], outcome[:, :fortnights], rtol=0.12)
+
+
 @pytest.mark.parametrize("growth", [0.85, 1.15])
 def test_a_steady_trend_is_carried_on(weekly, growth):
-    counts = 5000 * growth ** np.arange(14)[:, None] * [1, 2, 3]
-    result = forecast(weekly(counts))
-    outcome = np.outer(counts[-1], (growth + growth**2) * growth ** (2 * np.arange(4)))
+    result, outcome = steady_trend(weekly, growth)
     error, baseline = (np.abs(cases[0] - outcome) for cases in (result.cases, result.persistence))
     assert (error.sum(axis=0) < 0.9 * baseline.sum(axis=0)).all()
     assert (np.sign(np.diff(result.cases[0, :, :3])) == np.sign(growth - 1)).all()
@@ -138,7 +176,11 @@ def test_supplies_add_up_and_each_is_within_one_of_its_share(units, needs):
 
 @pytest.mark.parametrize(
     ("start", "cause"),
-    [("2020-01-01", "Start between"), ("2024-03-05", "Start between"), ("1/2/2024", "YYYY-MM-DD")],
+    [
+        ("2020-01-01", "Start between 2024-01-14 and 2024-02-25"),
+        ("2024-03-05", "Start between"),
+        ("1/2/2024", "YYYY-MM-DD"),
+    ],
 )
 def test_a_backtest_names_the_dates_it_can_start_on(weekly, start, cause):
     with pytest.raises(InputError, match=cause):
@@ -150,3 +192,15 @@ def test_yemen_without_leaks_is_within_the_published_error(yemen):
     assert_allclose(scores["persistence_rmse"], [5.22, 6.85, 8.47, 10.69], atol=0.006)
     # An error under 3 on this hold-out would point to a leak.
     assert min(scores["rmse"]) > 3 and max(scores["rmse"]) < 4.787
+
+
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="Measured: 4.16")
+def test_yemen_without_leaks_has_a_mean_error_of_at_most_4(yemen):
+    assert np.mean(backtest(yemen, "2017-11-11").scores()["rmse"]) <= 4.0
+
+
+@pytest.mark.parametrize(
+    ("horizon", "best"), [(0, 3.921), missed(1, 4.034, by="4.12"), (2, 4.654), (3, 4.607)]
+)
+def test_yemen_on_the_original_split_is_below_the_originals_best(yemen, horizon, best):
+    assert backtest(yemen, "2017-11-11", protocol="original").scores()["rmse"][horizon] < best

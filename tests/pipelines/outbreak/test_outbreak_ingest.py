@@ -183,3 +183,14 @@ def test_counts_and_dates_survive_their_spelling(tmp_path_factory, counts, separ
     columns = Reader().cases(path, cumulative=False).columns
     assert columns["cases"].tolist() == counts
     assert columns["date"].astype("datetime64[D]").tolist() == days
+
+
+@pytest.mark.parametrize("role", ["population", "aliases", "region", "date"])
+def test_a_stated_header_that_no_table_has_is_refused(add, role):
+    with pytest.raises(InputError, match=f"--column {role}.*'Folk'"):
+        add(CASES, regions="region,People\nNorth,20000\nSouth,5000\n", columns={role: "Folk"})
+
+
+def test_an_unusual_header_is_refused_with_the_way_to_name_it(add):
+    with pytest.raises(InputError, match=r"--column region=HEADER.*'Zone'"):
+        add(CASES.replace("region", "Zone"))

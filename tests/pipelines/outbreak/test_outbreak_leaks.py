@@ -85,3 +85,18 @@ def test_calm_ignores_later_reports():
 def test_the_same_check_catches_the_original_protocol():
     with pytest.raises(AssertionError, match="Not equal"):
         assert_future_is_ignored(untidy_outbreak(0, 20, True), 80, 80, protocol="original")
+
+
+@pytest.mark.parametrize("borders", [False, True])
+def test_a_region_that_first_reports_later_changes_nothing(weekly, borders):
+    counts = np.random.default_rng(0).poisson(4, (30, 3)).astype(float)
+    counts[:22, 2] = np.nan
+    without, with_latecomer = (
+        backtest(
+            weekly(counts[:, :n], neighbours=~np.eye(n, dtype=bool) if borders else None),
+            "2024-03-03",
+            "2024-05-26",
+        )
+        for n in (2, 3)
+    )
+    assert_allclose(with_latecomer.upper[:, :2], without.upper, rtol=1e-9)

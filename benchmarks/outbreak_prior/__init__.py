@@ -1,0 +1,1 @@
+"""How the fixed coefficients of the `growth` recipe are fitted."""
