@@ -9,6 +9,7 @@ from .decisions.advice.settings import Target as Target
 from .decisions.calibration.calibrating import calibrate as calibrate
 from .decisions.calibration.measurements import Measurement as Measurement
 from .decisions.lots.drift import drift as drift
+from .decisions.lots.plots import plot_control_chart as plot_control_chart
 from .decisions.lots.qualify import qualify as qualify
 from .decisions.watching.watching import watch as watch
 from .demo import run_demo as run_demo

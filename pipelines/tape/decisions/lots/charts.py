@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from math import hypot
 
 import numpy as np
 
-from pipelines.tape.decisions.lots.descriptors import DESCRIPTORS, Descriptor
+from pipelines.tape.decisions.lots.descriptors import DESCRIPTORS, LATERAL_SCALE, Descriptor
+from pipelines.tape.decisions.lots.lateral import LIFT, SHAPE_ALONE, stretch_signs, weigh_signs
 from pipelines.tape.decisions.lots.measuring import Measurements
 from pipelines.tape.decisions.lots.scatter import Scatter
 from pipelines.tape.decisions.lots.selection import Lot
-from pipelines.tape.decisions.lots.stretch import log_stretches
 
 FEWEST_SCANS = 3
 # Lots are assumed to scatter by a third of the tolerance, but by no more than this share.
 _MOST_ASSUMED_SCATTER = 0.04
-# To accept a lot, its scans must rule out a shift this many tolerances past what is allowed.
-_GROSS_SHIFT = 2.0
+# In tolerances: 21 % and 30 % by default. A lot is not accepted if it seems to have moved by the
+# first, or if its scans cannot rule out the second.
+_LARGE_SHIFT, _GROSS_SHIFT = 2.0, 2.75
 
 
 @dataclass(frozen=True)
@@ -72,42 +75,91 @@ class ControlChart:
 
 def control_charts(measured: Measurements, tolerances: dict[str, float]) -> dict[str, ControlChart]:
     """By descriptor. Needs FEWEST_SCANS qualified scans."""
-    lots = measured.lots
-    qualified = np.array([lot.qualified for lot in lots for _ in lot.scans])
-    values = {key: np.log(measured.values[key]) for key in ("Ra", "Rz", "Rdq")}
-    values["Rsk"] = measured.values["Rsk"]
-    # A stretch has no unit. The qualified lots' correlation length gives it one.
-    values["lateral_scale"] = np.log(measured.values["Ral"][qualified]).mean() + log_stretches(
-        measured.spectra, qualified, measured.view.bands
-    )
-    return {
-        each.key: _chart(each, lots, by_lot(values[each.key], lots), tolerances[each.key])
+    charted = {
+        each.key: _chart_parameter(each, measured, tolerances[each.key])
         for each in DESCRIPTORS
+        if each is not LATERAL_SCALE
     }
+    heights_changed = [
+        any(lot.shift.moved or lot.shift.drifting for lot in pair)
+        for pair in zip(charted["Ra"], charted["Rdq"], strict=True)
+    ]
+    key = LATERAL_SCALE.key
+    charted[key] = _chart_lateral_scale(measured, tolerances[key], heights_changed)
+    charts = {}
+    for each in DESCRIPTORS:
+        lots = charted[each.key]
+        centre = next(lot.shift.reference for lot in lots if lot.qualified)
+        charts[each.key] = ControlChart(each.key, each.name, each.unit, centre, lots)
+    return charts
 
 
 def by_lot(values: np.ndarray, lots: list[Lot]) -> list[np.ndarray]:
     return np.split(values, np.cumsum([len(lot.scans) for lot in lots])[:-1])
 
 
-def _chart(
-    descriptor: Descriptor, lots: list[Lot], values: list[np.ndarray], tolerance: float
-) -> ControlChart:
-    reference = [scans for lot, scans in zip(lots, values, strict=True) if lot.qualified]
-    assumed = descriptor.scaled(min(tolerance / 3, _MOST_ASSUMED_SCATTER))
+def _comparisons(
+    values: np.ndarray, lots: list[Lot]
+) -> Iterator[tuple[Lot, np.ndarray, list[np.ndarray]]]:
+    """Each lot, its scans and the qualified lots' scans. Other lots have no say in its limits."""
+    grouped = list(zip(lots, by_lot(values, lots), strict=True))
+    reference = [scans for lot, scans in grouped if lot.qualified]
+    return ((lot, scans, reference) for lot, scans in grouped)
+
+
+def _assumed_scatter(descriptor: Descriptor, tolerance: float) -> float:
+    return descriptor.scaled(min(tolerance / 3, _MOST_ASSUMED_SCATTER))
+
+
+def _chart_parameter(
+    descriptor: Descriptor, measured: Measurements, tolerance: float
+) -> list[ChartedLot]:
+    values, assumed = measured.values[descriptor.key], _assumed_scatter(descriptor, tolerance)
+    return [
+        _chart_lot(descriptor, lot, scans, reference, tolerance, assumed)
+        for lot, scans, reference in _comparisons(
+            np.log(values) if descriptor.relative else values, measured.lots
+        )
+    ]
+
+
+def _chart_lateral_scale(
+    measured: Measurements, tolerance: float, heights_changed: list[bool]
+) -> list[ChartedLot]:
+    qualified = np.array([lot.qualified for lot in measured.lots for _ in lot.scans])
+    signs, response = stretch_signs(measured, qualified)
+    # A stretch has no unit. The qualified lots' correlation length gives it one.
+    length = np.log(measured.values["Ral"][qualified]).mean()
+    assumed = _assumed_scatter(LATERAL_SCALE, tolerance)
     charted = []
-    for lot, scans in zip(lots, values, strict=True):
-        # Each lot is judged with the qualified ones alone, so other lots never change its verdict.
-        scatter = Scatter.of(reference, [] if lot.qualified else [scans], assumed)
-        along = lot.along()
-        slope, certain = scatter.trend(scans, along)
-        trend = scans.mean() + slope * (along - along.mean())
-        shift = _shift(descriptor, scatter, trend, slope, certain, descriptor.scaled(tolerance))
-        points, line = (descriptor.natural(each).tolist() for each in (scans, trend))
-        files = [scan.name for scan in lot.scans]
-        charted.append(ChartedLot(lot.name, lot.qualified, files, points, line, shift))
-    centre = float(descriptor.natural(Scatter.of(reference, [], assumed).centre))
-    return ControlChart(descriptor.key, descriptor.name, descriptor.unit, centre, charted)
+    for (lot, scans, reference), changed in zip(
+        _comparisons(signs, measured.lots), heights_changed, strict=True
+    ):
+        others = [] if lot.qualified else [scans]
+        # A rougher lot is steeper without being finer, so there only the shape can tell.
+        weights = SHAPE_ALONE if changed else weigh_signs(reference, others, response, assumed)
+        own, *theirs = (length + each @ weights for each in (scans, *reference))
+        between = assumed * hypot(1, weights @ LIFT)
+        charted.append(_chart_lot(LATERAL_SCALE, lot, own, theirs, tolerance, between))
+    return charted
+
+
+def _chart_lot(
+    descriptor: Descriptor,
+    lot: Lot,
+    scans: np.ndarray,
+    reference: list[np.ndarray],
+    tolerance: float,
+    assumed: float,
+) -> ChartedLot:
+    scatter = Scatter.of(reference, [] if lot.qualified else [scans], assumed)
+    along = lot.along()
+    slope, certain = scatter.trend(scans, along)
+    trend = scans.mean() + slope * (along - along.mean())
+    shift = _shift(descriptor, scatter, trend, slope, certain, descriptor.scaled(tolerance))
+    points, line = (descriptor.natural(each).tolist() for each in (scans, trend))
+    files = [scan.name for scan in lot.scans]
+    return ChartedLot(lot.name, lot.qualified, files, points, line, shift)
 
 
 def _shift(
@@ -119,13 +171,13 @@ def _shift(
     tolerance: float,
 ) -> Shift:
     mean, centre, scans = float(trend.mean()), scatter.centre, len(trend)
-    difference, limit = mean - centre, max(tolerance, scatter.reach(scans))
+    difference, limit = mean - centre, max(tolerance, scatter.reach(descriptor.risk, scans))
     moved = abs(difference) > limit
     drifting = slope_is_certain and abs(slope) > tolerance and abs(trend - centre).max() > limit
-    gross = max(tolerance, scatter.reach()) + _GROSS_SHIFT * tolerance
-    uncertain = descriptor.essential and abs(difference) + scatter.margin(scans, 0.9) > gross
+    gross = max(_GROSS_SHIFT * tolerance, scatter.reach(descriptor.risk) + tolerance)
+    uncertain = descriptor.essential and abs(difference) + scatter.margin(scans, 0.8) > gross
     # A shift this large is no ground for accepting just because the scans cannot prove it.
-    uncertain |= abs(difference) > max(_GROSS_SHIFT * tolerance, scatter.reach())
+    uncertain |= abs(difference) > max(_LARGE_SHIFT * tolerance, scatter.reach(descriptor.risk))
 
     change_text = descriptor.change_text(difference)
     limit_text = f"{descriptor.change_text(-limit)} to {descriptor.change_text(limit)}"

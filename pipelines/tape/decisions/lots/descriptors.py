@@ -30,6 +30,8 @@ class Descriptor:
     relative: bool = True
     essential: bool = False
     """A lot is accepted only if its scans pin this one down."""
+    risk: float = 0.01
+    """The two-sided chance that an unchanged lot passes a limit."""
 
     def scaled(self, share: float) -> float:
         """A share such as a tolerance, on the scale of the comparison."""
@@ -55,11 +57,15 @@ class Descriptor:
         return f"{value:.{digits}f} {self.unit}".strip()
 
 
+# It is the hardest to measure, so it gets the largest part of the 5 % of false alarms allowed.
+LATERAL_SCALE = Descriptor(
+    "lateral_scale", "lateral scale", "µm", "coarser", "finer", essential=True, risk=0.02
+)
 DESCRIPTORS = (
     Descriptor("Ra", "roughness Ra", "µm", "rougher", "smoother", essential=True),
     Descriptor("Rz", "peak-to-valley height Rz", "µm", "higher in relief", "lower in relief"),
     Descriptor("Rdq", "RMS slope Rdq", "", "steeper", "flatter", essential=True),
-    Descriptor("lateral_scale", "lateral scale", "µm", "coarser", "finer"),
+    LATERAL_SCALE,
     Descriptor("Rsk", "skewness Rsk", "", "more peaked", "more grooved", relative=False),
 )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
-from math import floor
+from math import floor, log, pi
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from pipelines.tape.consolidation.substrate import Substrate, load_substrate
 from pipelines.tape.decisions.lots.selection import Lot
 from pipelines.tape.decisions.lots.stretch import Bands
 from pipelines.tape.surface.filters import mean_lines
-from pipelines.tape.surface.preparation import prepare
+from pipelines.tape.surface.preparation import Prepared, prepare
 from pipelines.tape.surface.roughness import measure_roughness
 
 MOST_LINES = 64
@@ -31,7 +31,9 @@ COARSEST_SHARED_SPACING = 20.0
 _SAME_SPACING, _SAME_LENGTH = 1.02, 1.1
 # ISO 3274's shortest cut-off. Below it instruments differ in noise and blur, not tapes.
 _SAMPLES_PER_LOWPASS = 5
-_PARAMETERS = ("Ra", "Rz", "Rdq", "Rsk", "Ral")
+# The variance of the Gaussian filter's weights, for a cut-off of 1.
+_FILTER_VARIANCE = log(2) / (2 * pi**2)
+_PARAMETERS = ("Ra", "Rz", "Rdq", "Rsk", "Ral", "Pq")
 
 
 @dataclass(frozen=True)
@@ -160,10 +162,19 @@ def _common_view(
             f"{shortest}: profiles of {length:.0f} µm at {spacing:.3g} µm are too short or coarse "
             f"to compare. They need {FEWEST_SAMPLES} samples, and 10 to a cut-off of {cutoff:g} µm."
         )
-    # Resampling blurs the shortest waves, which would look like a stretch.
+    # Scans at different spacings alias differently, which would look like a stretch.
     bands = Bands(spacing, lowpass if resampled else 3 * spacing, min(length / 2, 2 * cutoff))
     view = View(recipe.model_copy(update=changes), spacing, length, lowpass, cutoff, bands)
     return view, notes
+
+
+def _resampling_blur(measured: np.ndarray, profiles: Prepared) -> np.ndarray:
+    """The variance in µm² of the blur that a scan at the new spacing would not have had.
+
+    Left in, it would make the finer lot look flatter and coarser.
+    """
+    off_grid = abs(profiles.spacing / measured - 1) * profiles.length > 0.5
+    return np.where(off_grid, measured**2 / 6, 0.0)
 
 
 def _measure_block(
@@ -179,7 +190,9 @@ def _measure_block(
     profiles = prepare(height, spacing, view.recipe, lengths=length)
     names = rows[read].cut(profiles.row, profiles.part)
 
-    smooth = mean_lines(profiles.height, profiles.length, view.lowpass / profiles.spacing)
+    blur = _resampling_blur(spacing[profiles.row], profiles)
+    lowpass = np.sqrt(view.lowpass**2 - blur / _FILTER_VARIANCE)
+    smooth = mean_lines(profiles.height, profiles.length, lowpass / profiles.spacing)
     rules = Roughness(standard="ISO 21920", cutoff_um=view.cutoff)
     found = measure_roughness(smooth, profiles.spacing, rules)
     dic = np.zeros(len(profiles))
@@ -189,6 +202,7 @@ def _measure_block(
         )
     table = np.column_stack([np.ones(len(dic)), *(found[name] for name in _PARAMETERS), dic])
     powers = view.bands.powers(profiles.height, profiles.length)
+    powers[:, 0] *= np.exp(np.outer(blur, (2 * pi / view.bands.wavelengths) ** 2))
 
     textured = np.isfinite(table).all(axis=1) & (profiles.length >= FEWEST_SAMPLES // 2)
     scans, scan = np.unique(names.source[textured], return_inverse=True)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import sqrt
+from math import hypot, sqrt
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
-# Two-sided chances of a false alarm for one descriptor: together about 3 % for a lot.
-_SHIFT_RISK, _DRIFT_RISK = 0.01, 0.001
+# The two-sided chance of a false alarm for one descriptor.
+_DRIFT_RISK = 0.001
 
 
 @dataclass(frozen=True)
@@ -52,11 +52,11 @@ class Scatter:
         """Half the width of the confidence interval of that difference."""
         return self._quantile(1 - confidence) * self.sampling_error(scans)
 
-    def reach(self, scans: int | None = None) -> float:
-        """How far an unchanged lot of so many scans strays. Without `scans`, of very many."""
-        variance = self.between * (1 + (self.weights**2).sum())
-        variance += self.sampling_error(scans) ** 2 if scans else 0.0
-        return self._quantile(_SHIFT_RISK) * sqrt(variance)
+    def reach(self, risk: float, scans: int | None = None) -> float:
+        """How far all but `risk` of unchanged lots of so many scans stray; by default, of many."""
+        # The scatter between lots has a floor, so few scans do not make it less certain.
+        lots = ndtri(1 - risk / 2) * sqrt(self.between * (1 + (self.weights**2).sum()))
+        return hypot(lots, self.margin(scans, 1 - risk) if scans else 0.0)
 
     def trend(self, values: np.ndarray, along: np.ndarray) -> tuple[float, bool]:
         """The fitted change from start to end of a spool, and whether chance could not give it."""

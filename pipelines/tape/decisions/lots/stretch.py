@@ -28,6 +28,7 @@ _SLIDES = np.arange(-_BINS_PER_OCTAVE, _BINS_PER_OCTAVE + 1)
 _MISFIT = 0.05
 _PROBE = 6
 _LEAST_GAIN = 0.4
+_NOISY_SAMPLES, _SHARPER = 4.5, 0.65
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,10 @@ class Bands:
     @cached_property
     def count(self) -> int:
         return int(self._bin(self.longest)) + _BINS_PER_OCTAVE + 1
+
+    @cached_property
+    def wavelengths(self) -> np.ndarray:
+        return 2 * self.spacing * 2 ** (np.arange(self.count) / _BINS_PER_OCTAVE)
 
     @cached_property
     def compared(self) -> np.ndarray:
@@ -76,22 +81,44 @@ class Bands:
 
 def log_stretches(spectra: np.ndarray, qualified: np.ndarray, bands: Bands) -> np.ndarray:
     """The logarithm of each scan's stretch, against the mean of the `qualified` scans."""
+    clear = bands.compared[bands.wavelengths[bands.compared] > _NOISY_SAMPLES * bands.spacing]
+    whole, coarse = (_stretches(spectra, qualified, each) for each in (bands.compared, clear))
+    # Noise and aliases stay in place when a tape is stretched, and hold the estimate near zero.
+    # So the shortest waves count only where they hold a sharp feature, such as the fibres' pitch.
+    return whole if whole[qualified].std() < _SHARPER * coarse[qualified].std() else coarse
+
+
+def _stretches(spectra: np.ndarray, qualified: np.ndarray, compared: np.ndarray) -> np.ndarray:
     reference = spectra[qualified]
     mean, count = reference.mean(axis=0), len(reference)
     # Each qualified scan is held against the others, so that it scatters as a new one would.
     targets = np.tile(mean, (len(spectra), 1))
     targets[qualified] = (count * mean - reference) / (count - 1)
-    shapes = (reference - mean)[:, bands.compared]
+    shapes = (reference - mean)[:, compared]
     shapes -= np.median(shapes, axis=1, keepdims=True)
     weights = 1 / (shapes.var(axis=0, ddof=1) + _MISFIT**2)
 
     def slides(scans: np.ndarray | slice, slid_by: int = 0) -> np.ndarray:
-        seen = spectra[scans].take(bands.compared - slid_by, axis=1, mode="clip")
-        return _expected_slides(seen, targets[scans], bands.compared, weights)
+        seen = spectra[scans].take(compared - slid_by, axis=1, mode="clip")
+        return _expected_slides(seen, targets[scans], compared, weights)
 
     # Noise draws every estimate towards zero. Known slides of the qualified scans tell how much.
     gain = (slides(qualified, _PROBE) - slides(qualified, -_PROBE)).mean() / (2 * _PROBE)
     return slides(slice(None)) / max(gain, _LEAST_GAIN) * log(2) / _BINS_PER_OCTAVE
+
+
+def stretch_response(spectrum: np.ndarray, bands: Bands, lowpass: float) -> np.ndarray:
+    """How the logarithms of the RMS slope and the RMS height follow that of a stretch."""
+    bins, wavelengths = np.arange(bands.count), bands.wavelengths
+    slopes = 4 ** -((lowpass / wavelengths) ** 2) / wavelengths**2
+    # A bin's width in frequency falls with its wavelength.
+    weights = np.stack([slopes, np.ones(bands.count)]) / wavelengths
+    wider, narrower = (
+        np.log(weights @ np.exp(2 * spectrum.take(bins - slide, mode="clip"))) / 2
+        for slide in (_PROBE, -_PROBE)
+    )
+    # At the same heights, the density of power grows with the stretch.
+    return (wider - narrower) / (2 * _PROBE * log(2) / _BINS_PER_OCTAVE) + 0.5
 
 
 def _expected_slides(

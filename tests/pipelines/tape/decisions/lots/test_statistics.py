@@ -29,7 +29,7 @@ def test_about_one_unchanged_lot_in_a_hundred_strays_past_the_reach(lots):
             0, 0.1, (lots + 1, 10)
         )
         scatter = Scatter.of(qualified, [new], 0.03)
-        strays += abs(new.mean() - scatter.centre) > scatter.reach(10)
+        strays += abs(new.mean() - scatter.centre) > scatter.reach(0.01, 10)
     assert 1 <= strays <= 18
 
 

@@ -1,0 +1,51 @@
+"""Weighs the signs of a stretch: the spectrum's shape, and slopes that fall at the same height.
+
+A few millimetres of tape hold few of its long features, so the shape alone often leaves a stretch
+of 30 % in doubt. The slope is measured far better, but it also follows the height, in which lots
+scatter. Generalised least squares takes from each what it can tell: with many scans, the shape
+decides alone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pipelines.tape.decisions.lots.measuring import Measurements
+from pipelines.tape.decisions.lots.stretch import log_stretches, stretch_response
+
+SHAPE_ALONE = np.array([1.0, 0.0, 0.0])
+LIFT = np.array([0.0, 1.0, 1.0])
+"""How each sign follows the logarithm of the heights."""
+# Correlations from a dozen scans are partly chance.
+_SHRINKAGE = 0.1
+
+
+def stretch_signs(measured: Measurements, qualified: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(scan, sign) about the qualified mean, and how each sign follows a stretch.
+
+    The signs are logarithms: of the stretch that the shape shows, the RMS slope and the RMS height.
+    """
+    view, spectra = measured.view, measured.spectra
+    shapes = log_stretches(spectra, qualified, view.bands)
+    signs = np.column_stack([shapes, *(np.log(measured.values[key]) for key in ("Rdq", "Pq"))])
+    response = stretch_response(spectra[qualified].mean(axis=0), view.bands, view.lowpass)
+    return signs - signs[qualified].mean(axis=0), np.r_[1.0, response]
+
+
+def weigh_signs(
+    qualified: Sequence[np.ndarray],
+    others: Sequence[np.ndarray],
+    response: np.ndarray,
+    assumed: float,
+) -> np.ndarray:
+    """The weights that best give the last lot's stretch, if heights scatter by `assumed` by lot."""
+    lots = [*qualified, *others]
+    deviations = np.concatenate([lot - lot.mean(axis=0) for lot in lots])
+    within = deviations.T @ deviations / max(len(deviations) - len(lots), 1)
+    within = (1 - _SHRINKAGE) * within + _SHRINKAGE * np.diag(within.diagonal() + 1e-12)
+    sampling = 1 / len(lots[-1]) + 1 / sum(map(len, qualified))
+    heights = assumed**2 * (1 + 1 / len(qualified)) * np.outer(LIFT, LIFT)
+    weights = np.linalg.solve(sampling * within + heights, response)
+    return weights / (weights @ response)
