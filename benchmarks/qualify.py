@@ -8,6 +8,7 @@ import hashlib
 import tempfile
 import time
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -40,9 +41,12 @@ def add_lot(lake, name, scans):
     lake.add(load_dataset("scans"), sources, batch=name)
 
 
-def main(lots, qualified, seed, **options):
+def main(lots, qualified, seed, plain, **options):
     verdicts, seconds = {kind: Counter() for kind in KINDS}, []
     designs = tape_designs(seed=seed)
+    if plain:
+        bare = {"fibre_relief": 0.0, "groove_depth": 0.0, "waviness_rms": 0.0, "resin_share": 1e-9}
+        designs = [replace(design, **bare) for design in designs]
     for index, design in enumerate(designs):
         with tempfile.TemporaryDirectory() as folder:
             lake = Lake.open(f"{folder}/lake", create=True)
@@ -73,4 +77,5 @@ if __name__ == "__main__":
     parser.add_argument("--lines", type=int, default=7, help="of each scan")
     parser.add_argument("--scatter", type=float, default=0.03, help="from lot to lot")
     parser.add_argument("--seed", type=int, default=0, help="of the 16 tapes")
+    parser.add_argument("--plain", action="store_true", help="filtered noise: bundles alone")
     main(**vars(parser.parse_args()))

@@ -23,7 +23,7 @@ class Constant(NamedTuple):
         return float(np.log(value + self.shift))
 
     def value(self, coordinate: float) -> float:
-        return max(round(float(np.exp(coordinate)) - self.shift, 9), 0.0)
+        return max(0.0, round(float(np.exp(coordinate)) - self.shift, 9))
 
     @property
     def bounds(self) -> tuple[float, float]:

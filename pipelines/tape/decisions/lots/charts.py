@@ -4,11 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import hypot
+from math import hypot, sqrt
 
 import numpy as np
 
-from pipelines.tape.decisions.lots.descriptors import DESCRIPTORS, LATERAL_SCALE, Descriptor
+from pipelines.tape.decisions.lots.descriptors import (
+    DESCRIPTORS,
+    LATERAL_SCALE,
+    ROUGHNESS,
+    SLOPE,
+    Descriptor,
+)
 from pipelines.tape.decisions.lots.lateral import LIFT, SHAPE_ALONE, stretch_signs, weigh_signs
 from pipelines.tape.decisions.lots.measuring import Measurements
 from pipelines.tape.decisions.lots.scatter import Scatter
@@ -75,20 +81,13 @@ class ControlChart:
 
 def control_charts(measured: Measurements, tolerances: dict[str, float]) -> dict[str, ControlChart]:
     """By descriptor. Needs FEWEST_SCANS qualified scans."""
-    charted = {
-        each.key: _chart_parameter(each, measured, tolerances[each.key])
-        for each in DESCRIPTORS
-        if each is not LATERAL_SCALE
-    }
-    heights_changed = [
-        any(lot.shift.moved or lot.shift.drifting for lot in pair)
-        for pair in zip(charted["Ra"], charted["Rdq"], strict=True)
-    ]
-    key = LATERAL_SCALE.key
-    charted[key] = _chart_lateral_scale(measured, tolerances[key], heights_changed)
     charts = {}
     for each in DESCRIPTORS:
-        lots = charted[each.key]
+        tolerance = tolerances[each.key]
+        if each is LATERAL_SCALE:
+            lots = _chart_lateral_scale(measured, tolerance)
+        else:
+            lots = _chart_parameter(each, measured, tolerance)
         centre = next(lot.shift.reference for lot in lots if lot.qualified)
         charts[each.key] = ControlChart(each.key, each.name, each.unit, centre, lots)
     return charts
@@ -115,44 +114,38 @@ def _chart_parameter(
     descriptor: Descriptor, measured: Measurements, tolerance: float
 ) -> list[ChartedLot]:
     values, assumed = measured.values[descriptor.key], _assumed_scatter(descriptor, tolerance)
-    return [
-        _chart_lot(descriptor, lot, scans, reference, tolerance, assumed)
-        for lot, scans, reference in _comparisons(
-            np.log(values) if descriptor.relative else values, measured.lots
-        )
-    ]
+    scaled, charted = np.log(values) if descriptor.relative else values, []
+    for lot, scans, reference in _comparisons(scaled, measured.lots):
+        scatter = Scatter.of(reference, [] if lot.qualified else [scans], assumed)
+        charted.append(_chart_lot(descriptor, lot, scans, scatter, tolerance))
+    return charted
 
 
-def _chart_lateral_scale(
-    measured: Measurements, tolerance: float, heights_changed: list[bool]
-) -> list[ChartedLot]:
+def _chart_lateral_scale(measured: Measurements, tolerance: float) -> list[ChartedLot]:
     qualified = np.array([lot.qualified for lot in measured.lots for _ in lot.scans])
     signs, response = stretch_signs(measured, qualified)
     # A stretch has no unit. The qualified lots' correlation length gives it one.
     length = np.log(measured.values["Ral"][qualified]).mean()
     assumed = _assumed_scatter(LATERAL_SCALE, tolerance)
+    # A rougher lot is steeper without being finer, also if its own tolerances let that pass.
+    heights = [_chart_parameter(each, measured, tolerance) for each in (ROUGHNESS, SLOPE)]
     charted = []
-    for (lot, scans, reference), changed in zip(
-        _comparisons(signs, measured.lots), heights_changed, strict=True
-    ):
+    for index, (lot, scans, reference) in enumerate(_comparisons(signs, measured.lots)):
         others = [] if lot.qualified else [scans]
-        # A rougher lot is steeper without being finer, so there only the shape can tell.
-        weights = SHAPE_ALONE if changed else weigh_signs(reference, others, response, assumed)
+        weights, lift, fitted = SHAPE_ALONE, 0.0, 0
+        if not any(each[index].shift.moved or each[index].shift.drifting for each in heights):
+            lift = sqrt(Scatter.of([each[:, 1] for each in reference], [], assumed).between)
+            weights, fitted = weigh_signs(reference, others, response, lift), len(response) - 1
         own, *theirs = (length + each @ weights for each in (scans, *reference))
-        between = assumed * hypot(1, weights @ LIFT)
-        charted.append(_chart_lot(LATERAL_SCALE, lot, own, theirs, tolerance, between))
+        between = hypot(assumed, lift * (weights @ LIFT))
+        scatter = Scatter.of(theirs, [own] if others else [], between, fitted)
+        charted.append(_chart_lot(LATERAL_SCALE, lot, own, scatter, tolerance))
     return charted
 
 
 def _chart_lot(
-    descriptor: Descriptor,
-    lot: Lot,
-    scans: np.ndarray,
-    reference: list[np.ndarray],
-    tolerance: float,
-    assumed: float,
+    descriptor: Descriptor, lot: Lot, scans: np.ndarray, scatter: Scatter, tolerance: float
 ) -> ChartedLot:
-    scatter = Scatter.of(reference, [] if lot.qualified else [scans], assumed)
     along = lot.along()
     slope, certain = scatter.trend(scans, along)
     trend = scans.mean() + slope * (along - along.mean())

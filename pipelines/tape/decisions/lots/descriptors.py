@@ -47,24 +47,26 @@ class Descriptor:
 
     def change_text(self, difference: float) -> str:
         change = self.change(difference)
-        return f"{round(100 * change):+d} %" if self.relative else f"{change:+.2f}"
+        return f"{round(100 * change):+d} %" if self.relative else f"{change:+z.2f}"
 
     def value_text(self, scaled: float) -> str:
         value = self.natural(scaled)
         if not self.relative:
-            return f"{value:.2f}"
+            return f"{value:z.2f}"
         digits = max(0, 2 - int(np.floor(np.log10(value))))
         return f"{value:.{digits}f} {self.unit}".strip()
 
 
+ROUGHNESS = Descriptor("Ra", "roughness Ra", "µm", "rougher", "smoother", essential=True)
+SLOPE = Descriptor("Rdq", "RMS slope Rdq", "", "steeper", "flatter", essential=True)
 # It is the hardest to measure, so it gets the largest part of the 5 % of false alarms allowed.
 LATERAL_SCALE = Descriptor(
     "lateral_scale", "lateral scale", "µm", "coarser", "finer", essential=True, risk=0.02
 )
 DESCRIPTORS = (
-    Descriptor("Ra", "roughness Ra", "µm", "rougher", "smoother", essential=True),
+    ROUGHNESS,
     Descriptor("Rz", "peak-to-valley height Rz", "µm", "higher in relief", "lower in relief"),
-    Descriptor("Rdq", "RMS slope Rdq", "", "steeper", "flatter", essential=True),
+    SLOPE,
     LATERAL_SCALE,
     Descriptor("Rsk", "skewness Rsk", "", "more peaked", "more grooved", relative=False),
 )

@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
+
 from catalog.material import Material
 from catalog.preparation import Preparation
 from catalog.process import Process
 from lakehouse import Lake
 from lakehouse.cluster import Progress
+from lakehouse.wording import listed
 from pipelines.tape.decisions.lots.charts import (
     FEWEST_SCANS,
     ControlChart,
@@ -26,6 +29,8 @@ from pipelines.tape.wiring import NameOrFile, resolve_preparation, resolve_proce
 
 # The scatter between lots only weighs the qualified lots here, so its assumed size hardly matters.
 _ASSUMED_DIC_SCATTER = 0.01
+# A scan stands out if its Ra is this many times above or below the middle of its lot.
+_ODD_RATIO = 1.5
 
 
 @dataclass(frozen=True)
@@ -109,7 +114,12 @@ def qualify(
         spacing_um=float(measured.view.spacing),
         length_um=float(measured.view.length),
         band_um=(float(measured.view.lowpass), measured.view.cutoff),
-        notes=[*selection.notes, *measured.notes, *_cautions(measured, shifts)],
+        notes=[
+            *selection.notes,
+            *measured.notes,
+            *_cautions(measured, shifts),
+            *_odd_scans(charts),
+        ],
         version=lake.version,
     )
 
@@ -143,3 +153,17 @@ def _cautions(measured: Measurements, shifts: list[Shift]) -> list[str]:
             "few, or they or the qualified lots scatter widely."
         )
     return notes
+
+
+def _odd_scans(charts: dict[str, ControlChart]) -> list[str]:
+    """A mean hides a local fault, or a file of another tape, and such a scan widens the limits."""
+    odd = [
+        f"{lot.name}: {file}"
+        for lot in (charts["Ra"].lots if charts else ())
+        for file, ratio in zip(lot.files, np.divide(lot.values, np.median(lot.values)), strict=True)
+        if max(ratio, 1 / ratio) > _ODD_RATIO
+    ]
+    remark = (
+        f"Ra differs from the rest of its lot by a factor over {_ODD_RATIO:g} in {listed(odd)}."
+    )
+    return [remark] if odd else []

@@ -27,14 +27,19 @@ class Scatter:
 
     @classmethod
     def of(
-        cls, qualified: Sequence[np.ndarray], others: Sequence[np.ndarray], assumed: float
+        cls,
+        qualified: Sequence[np.ndarray],
+        others: Sequence[np.ndarray],
+        assumed: float,
+        fitted: int = 0,
     ) -> Scatter:
         """From each lot's scans. `assumed` is the least standard deviation between lots.
 
-        Without it, a few qualified lots that agree by chance would reject ordinary ones.
+        Without it, a few qualified lots that agree by chance would reject ordinary ones. `fitted`
+        counts the weights that were chosen to make these very scans scatter little.
         """
         lots = [*qualified, *others]
-        freedom = sum(len(lot) - 1 for lot in lots)
+        freedom = sum(len(lot) - 1 for lot in lots) - fitted
         within = sum(len(lot) * lot.var() for lot in lots) / max(freedom, 1)
         means = np.array([lot.mean() for lot in qualified])
         counts = np.array([len(lot) for lot in qualified])
@@ -65,7 +70,9 @@ class Scatter:
         if len(values) < 3 or self.freedom < 2 or not leverage:
             return 0.0, False
         slope = float(along @ values) / leverage
-        residual = max(self.freedom * self.within - slope**2 * leverage, 0.0) / (self.freedom - 1)
+        pooled = (self.freedom * self.within - slope**2 * leverage) / (self.freedom - 1)
+        # Against the qualified lots' calm alone, one odd scan at an end would pass for a drift.
+        residual = max(pooled, float((values - slope * along).var(ddof=2)))
         return slope, abs(slope) > self._quantile(_DRIFT_RISK, 1) * sqrt(residual / leverage)
 
     def _quantile(self, risk: float, fitted: int = 0) -> float:

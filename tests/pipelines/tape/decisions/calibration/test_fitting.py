@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from pipelines.tape.decisions.calibration.constants import DEPTH
 from pipelines.tape.decisions.calibration.fitting import Problem
 
 
@@ -30,3 +31,7 @@ def test_a_line_has_students_intervals_and_the_hat_matrixs_left_out_errors(seed,
     expected = y - (y - line.intercept - line.slope * x) / (1 - leverage)
     assert problem.left_out(best, [0, 1]) == pytest.approx(expected, abs=1e-4)
     assert problem.correlations(best)[0, 1] == pytest.approx(-x.mean() / np.sqrt(np.mean(x**2)))
+
+
+def test_the_lowest_depth_is_zero_without_a_sign():
+    assert str(DEPTH.value(DEPTH.bounds[0])) == "0.0"

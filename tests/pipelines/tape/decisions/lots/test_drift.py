@@ -43,3 +43,12 @@ def test_the_chart_holds_every_lot_of_the_tape_with_the_verdict_of_qualify(plant
     assert drawn.tolist() == [value for lot in found.charts["Ra"].lots for value in lot.values]
     assert ax.get_ylabel() == "roughness Ra (µm)"
     assert r"\$1.5\$" in [label.get_text() for label in ax.get_xticklabels()]
+
+
+def test_one_odd_scan_at_the_end_of_a_spool_is_named_and_is_no_drift(plant):
+    scans = plant.generate()
+    scans[-1].heights[:] *= 6
+    found = qualify(plant.lake, plant.add("new", scans), plant.against)
+    assert not any(shift.drifting for shift in found.shifts)
+    assert found.verdict != "accept"
+    assert scans[-1].name in found.notes[-1]

@@ -31,9 +31,12 @@ def judge(plant):
         ingest_scans(plant.lake, noise_lot(seed, **options), batch=str(seed))
         return str(seed)
 
-    def run(lots, scans=10, **options):
+    def run(lots, scans=10, tolerance=0.1, **options):
         against = [add(scans=scans) for _ in range(3)]
-        return [qualify(plant.lake, add(scans=scans, **options), against) for _ in range(lots)]
+        return [
+            qualify(plant.lake, add(scans=scans, **options), against, tolerance=tolerance)
+            for _ in range(lots)
+        ]
 
     return run
 
@@ -53,6 +56,11 @@ def test_a_stretch_of_plain_noise_is_told_from_no_change(judge, lateral, verdict
 def test_a_rougher_lot_is_not_called_finer(judge):
     [found] = judge(1, scans=40, roughness=1.3)
     assert [shift.key for shift in found.shifts if shift.moved] == ["Ra", "Rz", "Rdq"]
+
+
+def test_a_roughness_that_its_tolerances_allow_is_not_taken_for_a_stretch(judge):
+    found = judge(4, roughness=1.3, tolerance=dict.fromkeys(("Ra", "Rz", "Rdq"), 0.5))
+    assert [each.verdict for each in found] == ["accept"] * 4
 
 
 def test_resampling_to_a_nearby_spacing_does_not_flatten_the_finer_lots(judge):
