@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_type_hints
 
 Command = Callable[..., None]
 
@@ -28,8 +28,11 @@ def option_groups(**builders: Callable[..., Any]) -> Callable[[Command], Command
             }
             command(**arguments, **built)
 
-        with_groups.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
         with_groups.__annotations__ = {each.name: each.annotation for each in parameters}
+        # A module may postpone its annotations, and Typer takes a given signature as it is.
+        hints = get_type_hints(with_groups, include_extras=True)
+        parameters = [each.replace(annotation=hints[each.name]) for each in parameters]
+        with_groups.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
         return with_groups
 
     return decorate

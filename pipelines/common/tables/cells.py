@@ -19,7 +19,8 @@ MISSING_MARKS = frozenset({
     "", "nan", "-nan", "+nan", "na", "n/a", "n.a.", "null", "none", "missing", "invalid", "bad",
     "no data", "nodata", "undefined", "<na>", "nan(ind)", "-nan(ind)", "1.#qnan", "-1.#qnan",
     "1.#ind", "-1.#ind", "#n/a", "#nv", "#value!", "#wert!", "#div/0!", "#num!", "#zahl!", "#ref!",
-    "#name?", "#null!",
+    "#name?", "#null!", "#n/v", "#n/d", "#n/b", "#valeur!", "#valore!", "#¡valor!", "#waarde!",
+    "#nombre!", "#¡div/0!", "#bezug!", "k.a.", "out of range", "-ffffff",
 })
 # fmt: on
 DECIMAL_ADVICE = "State the decimal mark (--decimal), or save it without thousands separators."

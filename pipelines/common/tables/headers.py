@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import chain, repeat
 
 from pipelines.common.tables.cells import Cell, Row, as_text, is_missing
 from pipelines.common.tables.splitting import SEPARATORS, SPACES, filled_width, split
@@ -16,6 +17,7 @@ _UNIT = re.compile(
     r"|(?:micro|milli|nano)?met(?:er|re)s?|sec|min|(?:milli|micro|kilo)?(?:second|volt|newton)s?|[km]?hz|counts?|a\.u\.|[a-z]{1,2}/[a-z]2?",
     re.IGNORECASE,
 )
+_QUANTITY = re.compile(r"([-+−]?[\d.,]+(?:[eE][-+]?\d+)?)\s*([^\W\d]+)")
 
 
 def name_key(name: str) -> str:
@@ -40,6 +42,22 @@ def is_unit(cell: Cell) -> bool:
 def is_unit_row(row: Sequence[Cell]) -> bool:
     filled = [cell for cell in row if not is_missing(cell)]
     return bool(filled) and 2 * sum(map(is_unit, filled)) > len(filled)
+
+
+def cell_unit(cell: Cell) -> str:
+    """The unit in a cell such as "0.5 mm", or ""."""
+    match = _QUANTITY.fullmatch(as_text(cell))
+    return match[2] if match and is_unit(match[2]) else ""
+
+
+def without_units(cells: Row, units: Iterable[str]) -> Row:
+    """Each cell without the unit that is given for it. Any other unit stays, to be reported."""
+    return [
+        cell[: -len(unit)].rstrip()
+        if unit and isinstance(cell, str) and cell.endswith(unit) and cell_unit(cell) == unit
+        else cell
+        for cell, unit in zip(cells, chain(units, repeat("")), strict=False)
+    ]
 
 
 def split_header(line: str, separator: str, width: int) -> Row:

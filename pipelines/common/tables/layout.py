@@ -6,12 +6,14 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 from pipelines.common.tables.cells import Row, as_text, is_missing, is_number, is_word
-from pipelines.common.tables.headers import is_unit_row, name_key
+from pipelines.common.tables.headers import cell_unit, is_unit, is_unit_row, name_key, without_units
 from pipelines.common.tables.splitting import filled_width, is_comment, probe_positions
 
 _LONGEST_PREAMBLE = 5000
+FEW_COLUMNS = 8
 _SETTING = re.compile(r"[^:=]*[^\W\d][^:=]*(?::\s|:$|=)")
 _SPOILT_NUMBER = re.compile(r"\d[.,]\d|^[-+]?\d|[\s~<>≈]\d+$")
 _SUMMARY = re.compile(r"(?:total|sum|mean|average|end|source|note)s?\b", re.IGNORECASE)
@@ -62,6 +64,11 @@ def find_layout(
     shape = _find_shape(count, row_at)
     if shape is None:
         return None
+    if not expect and any(units := _units_in_cells(shape)):
+        layout = find_layout(count, lambda at: without_units(row_at(at), units), header_at)
+        if layout is not None:
+            stated = zip_longest(layout.units, units, fillvalue="")
+            return replace(layout, units=[above or own for above, own in stated])
     positions = range(min(count, _LONGEST_PREAMBLE))
     if keys := {name_key(name) for name in expect}:
         named = {
@@ -90,12 +97,28 @@ def is_footer(row: Row, layout: Layout) -> bool:
     """Whether a row at the end is no data: empty, a remark, or a figure such as "Mean, 0.3"."""
     if not filled_width(row) or (is_comment(row[0]) and filled_width(row) == 1):
         return True
+    row = without_units(row, layout.units)
     if 0 in layout.shape.words or not is_word(row[0]):
         return False
     # Names such as 101, 102 and 103b look like a column of numbers with a remark below.
     if layout.is_expected:
         return bool(_SUMMARY.match(as_text(row[0])))
     return not _is_spoilt(row, layout.shape)
+
+
+def has_margin_note(row: Row, width: int) -> bool:
+    """Whether words stand beside a table of this width, past an empty column."""
+    return len(row) > width and row[width] == "" and any(map(is_word, row[width:]))
+
+
+def _units_in_cells(shape: Shape) -> list[str]:
+    """For each column, the unit that most of its cells end in ("0.5 mm"), or ""."""
+    # Beside a matrix, such cells name its rows.
+    if not shape.words or shape.width > FEW_COLUMNS:
+        return []
+    columns = zip_longest(*shape.probes, fillvalue="")
+    usual = (Counter(map(cell_unit, cells)).most_common(1)[0] for cells in columns)
+    return [unit if 2 * count > len(shape.probes) else "" for unit, count in usual]
 
 
 def _find_shape(count: int, row_at: Callable[[int], Row]) -> Shape | None:
@@ -171,6 +194,9 @@ def _is_size(row: Row, shape: Shape) -> bool:
 def _is_spoilt(row: Row, shape: Shape) -> bool:
     """Whether a row is data with a fault in it. It must be reported, not taken for a remark."""
     cells = shape.numeric_cells(row)
+    if not shape.words and filled_width(row) > shape.width > 1:
+        # A note beside a row does not make it a header.
+        return all(map(is_number, row[: shape.width]))
     if filled_width(row) != shape.width or not cells or is_comment(row[0]):
         return False
     words = [as_text(cell) for cell in cells if is_word(cell)]
@@ -196,9 +222,12 @@ def above_numbers(
             start = top = at
             continue
         cells = header_at(at, shape.width)
+        if has_margin_note(cells, shape.width) and any(map(is_number, cells[shape.width :])):
+            cells = cells[: shape.width]
         texts = [as_text(cell) for cell in cells[: filled_width(cells)]]
         if not units and len(cells) >= shape.width and is_unit_row(cells):
-            units, top = texts, at
+            is_titled = len(texts) > shape.width and not is_unit(texts[0])
+            units, top = texts[is_titled:], at
         elif _is_header(texts, shape):
             # R gives the column of row numbers no place in the header.
             unnamed = [""] * (len(cells) == shape.width - 1 and row_at(start)[0] == "1")
@@ -215,7 +244,8 @@ def above_numbers(
 def _is_header(texts: list[str], shape: Shape) -> bool:
     if len(texts) < shape.width - (shape.width > 3):
         return False
-    if name_key(texts[0]) in ("unit", "units"):
+    key = name_key(texts[0])
+    if key in ("unit", "units") or (key.endswith(("unit", "units")) and is_unit(texts[-1])):
         return False
     if _SETTING.match(texts[0]) or any(text.endswith(":") or text == "=" for text in texts):
         return False

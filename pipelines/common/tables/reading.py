@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -13,10 +14,11 @@ from pathlib import Path
 from lakehouse.errors import InputError
 from pipelines.common.tables.cells import Row, as_text
 from pipelines.common.tables.headers import split_header
-from pipelines.common.tables.layout import Layout, find_layout, is_footer
+from pipelines.common.tables.layout import FEW_COLUMNS, Layout, find_layout, is_footer
 from pipelines.common.tables.regular import regular_layout
 from pipelines.common.tables.splitting import (
     SPACES,
+    UNSPLIT,
     filled_width,
     find_separator,
     join_broken_cells,
@@ -25,8 +27,6 @@ from pipelines.common.tables.splitting import (
 from pipelines.common.tables.table import Table
 from pipelines.common.tables.text import BLOCK_SIZE, encoding_of, text_blocks
 from pipelines.common.tables.workbook import COMPOUND, ZIP, read_sheets
-
-_FEW_COLUMNS = 8
 
 
 def read_table(
@@ -86,6 +86,14 @@ def text_table(
 ) -> Table:
     first = join_broken_cells(next(text_blocks(path, head, encoding)))
     separator, layout = (None if expect else regular_layout(first)) or _layout(path, first, expect)
+    outer = None
+    if _is_text_column(layout):
+        inner = _unwrapped(first, separator)
+        if inner.strip() and _is_table((found := _layout(path, inner, expect))[1]):
+            outer, first, (separator, layout) = separator, inner, found
+    is_single = separator == UNSPLIT and layout.shape.has_numbers
+    if is_single and (marked := _with_marked_gaps(first)) != first:
+        first, (separator, layout) = marked, _layout(path, marked, expect)
     *lines, body = first.split("\n", layout.start)
 
     def blocks() -> Iterator[str]:
@@ -93,7 +101,8 @@ def text_table(
         if len(head) == BLOCK_SIZE:
             for following in islice(text_blocks(path, head, encoding), 1, None):
                 yield block
-                block = following
+                block = _unwrapped(following, outer) if outer else following
+                block = _with_marked_gaps(block) if is_single else block
         yield _without_footer(block, separator, layout)
 
     preamble = [line.strip() for line in lines[: layout.top] if line.strip()]
@@ -117,11 +126,15 @@ def _sheet_table(
     columns = range(max(map(filled_width, rows), default=0))
     margin = next((at for at in columns if any(row[at] != "" for row in rows)), 0)
     rows = [row[margin:] for row in rows]
-    layout = find_layout(
-        len(rows), lambda at: rows[at] if at < len(rows) else [], lambda at, _: rows[at], expect
-    )
+    layout = _sheet_layout(rows, expect)
     if layout is None:
         return None
+    if _is_text_column(layout):
+        lines = [_as_line(row) for row in rows]
+        separator = find_separator(lines)
+        inner = [split(line, separator) for line in lines]
+        if (found := _sheet_layout(inner, expect)) and _is_table(found):
+            rows, layout = inner, found
     body = rows[layout.start :]
     while body and is_footer(body[-1], layout):
         body.pop()
@@ -136,6 +149,34 @@ def _sheet_table(
     return Table(name, sheet, list(filter(None, above)), layout, lambda: [body], "", decimal)
 
 
+def _sheet_layout(rows: list[Row], expect: Collection[str]) -> Layout | None:
+    return find_layout(
+        len(rows), lambda at: rows[at] if at < len(rows) else [], lambda at, _: rows[at], expect
+    )
+
+
+def _is_text_column(layout: Layout) -> bool:
+    """A spreadsheet that expects another separator puts each line of a CSV file in one cell."""
+    return layout.shape.width == 1 and not layout.shape.has_numbers
+
+
+def _is_table(layout: Layout) -> bool:
+    return layout.shape.width > 1 and (layout.is_expected or layout.shape.has_numbers)
+
+
+def _with_marked_gaps(text: str) -> str:
+    """In a single column, pandas writes a gap as "" to tell it from an empty line."""
+    return re.sub(r'(?m)^""$', "NaN", text) if '""' in text else text
+
+
+def _unwrapped(text: str, separator: str) -> str:
+    return "\n".join(_as_line(split(line, separator)) for line in text.split("\n"))
+
+
+def _as_line(row: Row) -> str:
+    return " ".join(map(as_text, row)).strip()
+
+
 def _layout(path: Path, text: str, expect: Collection[str]) -> tuple[str, Layout]:
     lines = text.split("\n")[:-1]
     separator = find_separator(lines)
@@ -145,7 +186,7 @@ def _layout(path: Path, text: str, expect: Collection[str]) -> tuple[str, Layout
     )
     if layout is None:
         raise _empty(path)
-    if not layout.headers and layout.shape.width > _FEW_COLUMNS:
+    if not layout.headers and layout.shape.width > FEW_COLUMNS:
         layout = _fitting_ragged_rows(layout, lines, separator)
     return separator, layout
 
@@ -158,7 +199,7 @@ def _fitting_ragged_rows(layout: Layout, lines: list[str], separator: str) -> La
         if line.strip() and '"' not in line
     )
     widest = max(widths, default=0)
-    is_alone = len(widths) == 2 and widths[widest] == 1 and widths.total() > _FEW_COLUMNS
+    is_alone = len(widths) == 2 and widths[widest] == 1 and widths.total() > FEW_COLUMNS
     if widest <= layout.shape.width or is_alone:
         return layout
     return replace(layout, shape=replace(layout.shape, width=widest))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import islice, repeat
 from typing import cast
 
 import numpy as np
@@ -22,8 +22,8 @@ from pipelines.common.tables.cells import (
     to_numbers,
 )
 from pipelines.common.tables.dates import DateOrder, to_dates
-from pipelines.common.tables.headers import name_and_unit, name_key
-from pipelines.common.tables.layout import Layout
+from pipelines.common.tables.headers import name_and_unit, name_key, without_units
+from pipelines.common.tables.layout import Layout, has_margin_note
 from pipelines.common.tables.splitting import SPACES, filled_width, is_comment, split
 
 Column = int | str
@@ -79,6 +79,10 @@ class Table:
 
     def __len__(self) -> int:
         return len(self._rows)
+
+    def line_count(self) -> int:
+        """From the first row of data to the last, with empty lines and remarks."""
+        return sum(map(_line_count, self.blocks()))
 
     def find(self, *names: str) -> int | None:
         """The column with the first of these names that there is."""
@@ -176,7 +180,7 @@ class Table:
         """Each block with the number of its first line."""
         line, before = self.layout.start + 1, cast(Block, "")
         for block in self.blocks():
-            line += before.count("\n") if isinstance(before, str) else len(before)
+            line += _line_count(before)
             yield line, block
             before = block
 
@@ -191,7 +195,9 @@ class Table:
             width = filled_width(row)
             if not width or self._is_remark(row, line):
                 continue
-            if width > self.width and not is_comment(row[self.width]):
+            if width > self.width and not (
+                is_comment(row[self.width]) or has_margin_note(row, self.width)
+            ):
                 raise InputError(
                     f"{self._place(line)}: {width} cells, where the table has {self.width} "
                     "columns. Look for a stray separator, a decimal comma or a lost line end."
@@ -202,7 +208,8 @@ class Table:
 
     def _is_remark(self, row: Row, line: int) -> bool:
         if not is_comment(row[0]):
-            return False
+            # Files that were joined, and printed pages, repeat the header.
+            return self.width > 1 and row[0] == self.headers[0] and row == self.headers
         text = " ".join(map(as_text, row))
         if 0 in self.layout.shape.words:
             return filled_width(row) == 1 or text.startswith("# ")
@@ -214,13 +221,18 @@ class Table:
         return True
 
     def _cells(self, rows: list[tuple[int, Row]], column: Column) -> Row:
-        at = self.column(column) if isinstance(column, str) else column
+        at = self._position(column)
         return [row[at] if at < len(row) else "" for _, row in rows]
+
+    def _position(self, column: Column) -> int:
+        return self.column(column) if isinstance(column, str) else column
 
     def _numbers(
         self, rows: list[tuple[int, Row]], column: Column, counts: bool = False
     ) -> np.ndarray:
         cells, decimal = self._cells(rows, column), self._decimal
+        if unit := self.units[self._position(column)]:
+            cells = without_units(cells, repeat(unit))
         if decimal is None and any(isinstance(cell, str) and "," in cell for cell in cells):
             marks = decimal_marks(cell for _, row in rows[:2000] for cell in row[:50])
             decimal = marks.pop() if len(marks) == 1 else None
@@ -243,3 +255,7 @@ class Table:
 
     def _padded(self, texts: Sequence[str]) -> list[str]:
         return [*texts, *[""] * self.width][: self.width]
+
+
+def _line_count(block: Block) -> int:
+    return block.count("\n") if isinstance(block, str) else len(block)

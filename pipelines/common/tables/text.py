@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import codecs
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from lakehouse.errors import InputError
@@ -20,8 +22,11 @@ _ENCODINGS = ["cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1251", 
 
 def encoding_of(head: bytes) -> str | None:
     """The encoding of a file that begins with these bytes, or None if it is not text."""
-    if b"\0" not in head and (head.isascii() or "\ufffd" not in head.decode(errors="replace")[:-1]):
-        return "utf-8-sig"
+    if b"\0" not in head:
+        with suppress(UnicodeDecodeError):
+            # The head may end within a character.
+            codecs.getincrementaldecoder("utf-8")().decode(head, final=len(head) < BLOCK_SIZE)
+            return "utf-8-sig"
     if not _OTHER_SCRIPT.search(head):
         return "cp1252"
     from charset_normalizer import from_bytes

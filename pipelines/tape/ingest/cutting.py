@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -71,6 +71,8 @@ class Cut:
 
 def cut(measurement: Measurement, options: ReadingOptions) -> Cut:
     notes = list(measurement.notes)
+    if options.missing is None and measurement.missing is not None:
+        options = replace(options, missing=measurement.missing)
     values = measurement.values
     limits.check_points(values.shape[0] * values.shape[1], limits.MOST_POINTS)
     if not values.shape[0] or not values.shape[1]:

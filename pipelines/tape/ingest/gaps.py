@@ -7,7 +7,7 @@ import re
 import numpy as np
 
 _INTEGER_LIMITS = {32767.0, 32768.0, 65535.0, 2.0**31 - 1, 2.0**31, 2.0**32 - 1}
-_SMALLEST_MARK, _ABSURD = 99, 1e20
+_SMALLEST_MARK, _ABSURD = 9.99, 1e20
 
 
 def blank_marks(values: np.ndarray, missing: float | None) -> list[float]:
@@ -23,9 +23,10 @@ def blank_marks(values: np.ndarray, missing: float | None) -> list[float]:
         if abs(value) >= _ABSURD:
             values[np.abs(values) >= _ABSURD] = np.nan
             value = float(extreme.reduce(values, axis=None))
-        if abs(value) >= _SMALLEST_MARK and _is_customary(value) and _stands_apart(value, values):
+        while abs(value) >= _SMALLEST_MARK and _is_customary(value) and _is_apart(value, values):
             values[values == value] = np.nan
             marks.append(value)
+            value = float(extreme.reduce(values, axis=None))
     return marks
 
 
@@ -37,7 +38,7 @@ def _is_customary(value: float) -> bool:
     return bool(nines) or abs(value) in _INTEGER_LIMITS or value in (-1e5, -1e6)
 
 
-def _stands_apart(value: float, values: np.ndarray) -> bool:
+def _is_apart(value: float, values: np.ndarray) -> bool:
     others = values[(values != value) & (np.abs(values) < _ABSURD)]
     if not others.size:
         return True

@@ -27,7 +27,10 @@ _FILE_COLUMNS = (
     "scan",
     "folder",
     "name",
+    "scan file",
+    "scan name",
     "datei",
+    "dateiname",
 )
 _USUAL_COLUMNS = ("tape", "lot", "supplier", "spool", "side", "date", "instrument")
 # The lake's own coordinates. A table's column of such a name gets "_label" added.

@@ -49,3 +49,5 @@ class Measurement:
     """What was decided on the way, for the user to see."""
     not_heights: str = ""
     """What in the file says that the values are something else, such as volts."""
+    missing: float | None = None
+    """The value that the file says stands for a gap."""

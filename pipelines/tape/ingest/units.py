@@ -11,7 +11,7 @@ _SPELLINGS = {
     1e-4: "å ång angstrom ångström angstroem",
     1e-3: "nm nanometer nanometre",
     # From "æm" on, these are µm after a trip through the wrong code page.
-    1.0: "um μm mum micron micrometer micrometre mikrometer мкм æm âμm î1⁄4m ƒêm ¦ìm",
+    1.0: "um μm mum micron micrometer micrometre mikrometer мкм æm âμm î1⁄4m ƒêm ¦ìm ?m \ufffdm",
     1e3: "mm millimeter millimetre мм",
     1e4: "cm centimeter centimetre",
     1e6: "m meter metre",
@@ -22,11 +22,16 @@ _SPELLINGS = {
 _MICROMETRES = {word: size for size, words in _SPELLINGS.items() for word in words.split()}
 _NAMES = {size: words.split()[0] for size, words in _SPELLINGS.items()} | {1.0: "µm", 1e-4: "Å"}
 _WORD = re.compile(r"[^\s_/,;:=()\[\]{}<>.]+")
+_JOINED = re.compile(r"(?:(?<=^[xyzXYZ])|-)(?=[muµμn]m$)")
+_PLACE = re.compile(r"(?:\bat|[=@])\s*[-+]?[\d.,]+\s*[^\W\d]+")
+_POWER = re.compile(r"[x×*]?\s*(?:10\^|1[eE])([-+]?\d\d?)\s*(\D+)")
 
 
 @lru_cache(maxsize=256)
 def length_unit(text: str) -> float | None:
     """How many µm a unit is, or None if it is no unit of length."""
+    if (power := _POWER.fullmatch(text)) and (base := length_unit(power[2])):
+        return tidy(10.0 ** int(power[1]) * base)
     word = re.sub(r"^in |[\s.()\[\]{}\"'\\$]", "", unicodedata.normalize("NFKC", text).lower())
     word = word.replace("μm", "um") if word.startswith("μ") else word
     if len(word) > 3:
@@ -40,7 +45,8 @@ def unit_name(size: float) -> str:
 
 def split_unit(header: str) -> tuple[str, float | None]:
     """("height", 1000.0) from "height_mm", "height / mm" or "height in mm"."""
-    words = _WORD.findall(header)
+    # "z at 5 mm" and "y=5 mm" say where a profile was taken.
+    words = _WORD.findall(_JOINED.sub(" ", _PLACE.sub("", header)))
     # "Lead in" and "Profile M" name no unit, so these letters count only after "_", "/" or "in".
     for at in range(len(words) - 1, 0, -1):
         word = words[at]

@@ -35,6 +35,13 @@ def read_bare(columns: Columns, options: ReadingOptions) -> list[Measurement]:
             )
         return [read_matrix(_without_counts(columns))]
     if (
+        4 <= width <= 8
+        and is_count(columns.glance(0))
+        and looks_like_grid(columns.glance(1), columns.glance(2))
+    ):
+        columns.notes.append("the first four columns were read as a count, x, y and z")
+        return [read_points(columns, 1, 2, 3)]
+    if (
         3 <= width <= 8
         and not settings.shape
         and looks_like_grid(columns.glance(0), columns.glance(1))

@@ -16,7 +16,7 @@ _ROLES = {
     r"|timestamp|date|temp|temperature|humidity|force|speed|encoder|error|uncertainty|std|sigma"
     r"|slope|comments?|notes?|remarks?)\b|^t$",
     "derived": r"\b(?:waviness|form|filtered|smoothed|fit|fitted|mean|average|avg|trend"
-    r"|baseline|welligkeit)\b",
+    r"|baseline|welligkeit|width|thickness|breite|dicke)\b",
     "roughness": r"\b(?:roughness|levell?ed)\b",
     "x": r"^(?:(?:pos|position|stage|scan|profile|line) )?x\b|\bx$",
     "y": r"^(?:(?:pos|position|stage) )?y\b",
@@ -46,6 +46,8 @@ class ColumnName:
 def column_name(header: str, stated_unit: str) -> ColumnName:
     """`stated_unit` is from brackets or from a row of units."""
     name, unit = name_and_unit(header)[0], length_unit(stated_unit)
+    if unit is None and " in " in stated_unit:
+        unit = length_unit(stated_unit.rpartition(" in ")[2])
     if unit is None and length_unit(name) and name not in ("M", "in"):
         name, unit = "", length_unit(name)
     elif unit is None:

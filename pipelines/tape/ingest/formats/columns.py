@@ -17,6 +17,7 @@ from pipelines.tape.ingest.spill import load, transposed
 
 GLANCE = 2**18
 """Rows that are enough to tell what a column holds."""
+_FEW_UNPLACED = 12
 
 
 @dataclass
@@ -51,8 +52,9 @@ class Columns:
         foreign, settings = self.names[column].unknown_unit, self.settings
         not_heights = f"the unit {foreign}" if foreign else settings.not_heights
         unit = self.height_unit(column)
+        factor, missing = settings.factor, settings.missing
         return Measurement(
-            values, kind, unit, along, across, settings.factor, self.notes, not_heights
+            values, kind, unit, along, across, factor, self.notes, not_heights, missing
         )
 
     def height_unit(self, column: int) -> float | None:
@@ -83,7 +85,7 @@ def read_profiles(columns: Columns, positions: list[int], heights: list[int]) ->
         else:
             parts = [
                 (values[:, rows], columns.axis(position, along))
-                for rows, along in _traces(load(columns.values[:, position]), values)
+                for rows, along in _traces(load(columns.values[:, position]), values, columns.notes)
             ]
         found += [columns.measurement(run[0], part, "profiles", axis) for part, axis in parts]
     return found
@@ -100,18 +102,25 @@ def read_points(columns: Columns, x: int, y: int, z: int) -> Measurement:
     return columns.measurement(z, heights, "map", x_axis, y_axis)
 
 
-def _traces(positions: np.ndarray, values: np.ndarray) -> list[tuple[slice, np.ndarray]]:
+def _traces(
+    positions: np.ndarray, values: np.ndarray, notes: list[str]
+) -> list[tuple[slice, np.ndarray]]:
     """The rows of each trace: all but an empty end, cut wherever the positions start again."""
-    end = len(positions)
-    if end and math.isnan(positions[-1]):
+    first, end = 0, len(positions)
+    if end and (math.isnan(positions[0]) or math.isnan(positions[-1])):
+        placed = np.flatnonzero(~np.isnan(positions))
         filled = np.flatnonzero(~np.isnan(positions) | ~np.isnan(values).all(axis=0))
         end = filled[-1] + 1 if filled.size else 0
-    starts = [0]
-    if end > 5 and positions[1] != positions[0]:
-        again = (positions[:end] == positions[0]).nonzero()[0]
+        # Numbers that name the columns stand above them, and a mean or an Ra below.
+        if placed.size and 0 < placed[0] + end - 1 - placed[-1] <= _FEW_UNPLACED:
+            first, end = placed[0], placed[-1] + 1
+            notes.append("rows without a position, above or below the profile, were left out")
+    starts = [first]
+    if end - first > 5 and positions[first + 1] != positions[first]:
+        again = (positions[:end] == positions[first]).nonzero()[0]
         if len(again) > 1 and np.diff(again, append=end).min() >= 3:
             starts = again.tolist()
     parts = [slice(start, stop) for start, stop in zip(starts, [*starts[1:], end], strict=True)]
     if len(parts) > 1 and not all(is_monotonic(positions[part]) for part in parts):
-        parts = [slice(0, end)]
+        parts = [slice(first, end)]
     return [(part, positions[part]) for part in parts]

@@ -30,7 +30,7 @@ def read_instrument(path: Path, head: bytes, channel: str | None) -> tuple[str, 
     except ImportError as error:
         raise ScanError(
             "not a table or an array. Binary instrument files need SurfaceTopography: "
-            "pip install 'tapelake[instruments]'."
+            "run pip install '.[instruments]' in your clone of tapelake."
         ) from error
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")

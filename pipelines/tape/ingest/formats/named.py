@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from dataclasses import replace
+
 import numpy as np
 
 from pipelines.common.tables.headers import name_key
 from pipelines.tape.ingest.formats.columns import Columns, read_points, read_profiles
 from pipelines.tape.ingest.formats.points import looks_like_grid
+from pipelines.tape.ingest.limits import FEWEST_SAMPLES
 from pipelines.tape.ingest.measurement import Measurement, ScanError
 from pipelines.tape.ingest.options import ReadingOptions
 from pipelines.tape.ingest.positions import (
@@ -17,6 +21,9 @@ from pipelines.tape.ingest.positions import (
 from pipelines.tape.ingest.spill import load
 
 _PROFILE_WORDS = ("profile", "profil", "line", "trace", "scan", "track")
+_HEAD = 2**12
+_ALIKE = 10.0
+"""Profiles of one table differ in spread by less than this factor."""
 
 
 def read_named(columns: Columns, options: ReadingOptions) -> list[Measurement] | None:
@@ -28,7 +35,27 @@ def read_named(columns: Columns, options: ReadingOptions) -> list[Measurement] |
     heights = _height_columns(columns, [*positions, *lines], channel)
     if lines:
         return _listed_points(columns, positions[0], lines[0], heights)
-    return read_profiles(columns, positions, heights)
+    return [
+        profiles
+        for part in _by_profile(columns, positions, heights)
+        for profiles in read_profiles(part, positions, heights)
+    ]
+
+
+def _by_profile(columns: Columns, positions: list[int], heights: list[int]) -> list[Columns]:
+    """A table for each value of a column that says which profile a row belongs to."""
+    rows = [at for at, name in enumerate(columns.names) if name.stem == "row"]
+    keys = [at for at in (*columns.with_role("line"), *rows) if at not in heights]
+    # Positions that start again part the profiles, without loading the table.
+    if not keys or (positions and np.diff(columns.glance(positions[0])[:2]).all()):
+        return [columns]
+    key = load(columns.values[:, keys[0]])
+    _, profile_of, counts = np.unique(key, return_inverse=True, return_counts=True)
+    if len(counts) < 2 or np.median(counts) < FEWEST_SAMPLES or np.isnan(key).any():
+        return [columns]
+    columns.notes.append(f"a profile was read for each value of {columns.label(keys[0])}")
+    ordered = columns.values[np.argsort(profile_of, kind="stable")]
+    return [replace(columns, values=part) for part in np.split(ordered, np.cumsum(counts)[:-1])]
 
 
 def _are_columns_profiles(columns: Columns, options: ReadingOptions) -> bool:
@@ -42,7 +69,9 @@ def _are_columns_profiles(columns: Columns, options: ReadingOptions) -> bool:
 
 def _position_columns(columns: Columns) -> list[int]:
     named, others = columns.with_role("x"), columns.with_role("position")
-    if len(named) == 1 and not others:
+    # Beside x, "Pos 1", "Pos 2" and "Pos 3" are where the profiles were taken.
+    are_places = len(others) > 1 and not any(advances(columns.glance(at)) for at in others[:2])
+    if len(named) == 1 and (not others or are_places):
         return named
     # A "distance" may be what the sensor measured, and "y" the direction in which it moved.
     others += columns.with_role("y") if columns.with_role("height") and not named else []
@@ -54,6 +83,10 @@ def _position_columns(columns: Columns) -> list[int]:
             return found[:1] if len(found) == len(columns.names) else found
     if named:
         return named
+    # A title such as "height profile" may pass for a header, but heights never rise evenly.
+    is_titled = columns.with_role("height")[:1] == [0] and len(columns.names) == 2
+    if is_titled and is_even(columns.glance(0)) and not is_even(columns.glance(1)):
+        return [0]
     unnamed = [column for column in columns.with_role("")[:1] if len(columns.names) > 1]
     is_position = is_monotonic if len(columns.names) == 2 else is_even
     return [
@@ -115,10 +148,10 @@ def _height_columns(columns: Columns, taken: list[int], channel: str | None) -> 
     possible = [column for column in rest if _may_be_height(columns, column)]
     # From the surest sign of measured heights to the weakest. Filtered curves are no new profiles.
     measured = [at for at in possible if names[at].role not in ("derived", "roughness")]
+    measured = _without_constants(columns, measured) or measured
     sure = [at for at in measured if names[at].role == "height" or names[at].unit]
-    stems = {names[at].stem for at in sure}
     chosen = (
-        [at for at in measured if names[at].stem in stems or at in sure]
+        _profiles_among(columns, measured, sure)
         or measured
         or [at for at in possible if names[at].role == "roughness"]
         or possible
@@ -133,6 +166,32 @@ def _height_columns(columns: Columns, taken: list[int], channel: str | None) -> 
     if named := [names[at].header for at in left_out if names[at].header]:
         columns.notes.append(f"not taken for heights: {', '.join(named[:10])}")
     return chosen
+
+
+def _without_constants(columns: Columns, measured: list[int]) -> list[int]:
+    """A lot or a setting may be written on every row. One of a series is just a flat profile."""
+    series = Counter(columns.names[at].stem for at in measured)
+    return [
+        at
+        for at in measured
+        if series[columns.names[at].stem] > 1
+        or columns.values[0, at] != columns.values[-1, at]
+        or np.ptp(columns.glance(at)) != 0
+    ]
+
+
+def _profiles_among(columns: Columns, measured: list[int], sure: list[int]) -> list[int]:
+    """The sure columns, their series, and those of the others that vary as profiles do."""
+    names = columns.names
+    stems = {names[at].stem for at in sure}
+    known = [at for at in measured if names[at].stem in stems]
+    # "x, z, gain" has one column of heights, but "x, z_left, centre, z_right" has three.
+    if len(known) in (0, len(measured)) or [names[at].role for at in known] == ["height"]:
+        return known
+    head = load(columns.values[:_HEAD])
+    spread = np.fmax.reduce(head) - np.fmin.reduce(head)
+    low, high = np.fmin.reduce(spread[known]) / _ALIKE, np.fmax.reduce(spread[known]) * _ALIKE
+    return [at for at in measured if names[at].stem in stems or low < spread[at] < high]
 
 
 def _may_be_height(columns: Columns, column: int) -> bool:

@@ -12,10 +12,11 @@ from pipelines.tape.ingest.units import length_unit
 
 # Keys are in lower case, without spaces or punctuation. Gwyddion translates its own.
 _KEYS = {
-    "unit": "units?|allunits|lengthunits?|einheit",
+    "unit": "(?:all|length|measurement|measuring)?units?|einheit",
     "z_unit": "(?:z|zaxis|height|value|data|vertical)units?|units?(?:of)?(?:z|data|heights?)"
+    "|(?:z|höhen)einheit|einheitz"
     "|jednotkyhodnot|einheiten|unités|unitàvalore|値の単位|값단위|unidadesdevalor|единицыизмерения",
-    "x_unit": "(?:x|xy|xaxis|lateral|position|horizontal)units?|units?(?:of)?xy?",
+    "x_unit": "(?:x|xy|xaxis|lateral|position|horizontal)units?|units?(?:of)?xy?|xeinheit|einheitx",
     "y_unit": "y(?:axis)?units?|units?y",
     "x_step": "(?:x|xy|lateral|sample|sampling|point|pixel|data|measurement|measuring)?"
     "(?:spacing|step|stepsize|pitch|increment)x?|d(?:elta)?x|x?pixelsizex?|xycalibration|scalex"
@@ -27,6 +28,7 @@ _KEYS = {
     "columns": "w|xpixels|nx|horizontal",
     "rows": "h|ypixels|ny|vertical",
     "factor": "heightconversionfactor",
+    "missing": "nodata(?:value)?|(?:invalid|missing|bad|void|fill)(?:data|point|pixel)?value",
     "to_nm": "bit2nm",
     "channel": "channel|outputimagedata",
 }
@@ -38,8 +40,12 @@ _SETTING = re.compile(
 )
 _NEXT_SETTING = re.compile(r"[,;\s]\s*(?=[^\W\d][\w\-]*\s*[:=])")
 _IN_PROSE = re.compile(
-    r"\b(?:(?P<x_unit>x|positions?|lateral)|(?P<z_unit>z|heights?)|(?P<unit>values|lengths|data))"
-    r"(?: values| axis)?(?: are| is)?\s*(?: in |[(\[:=/]\s*)(?P<word>[^\W\d]+)(?![\w/])",
+    r"\b(?:(?P<x_unit>x|positions?|lateral)|(?P<z_unit>z|heights?|profiles?)"
+    r"|(?P<unit>values|lengths|data|dimensions|measurements|^units?(?= +\w)))"
+    r"(?: values| axis)?(?: are| is)?(?:\s(?:measured|given))?"
+    r"(?:\s* in |\s*[(\[:=/]\s*|(?:(?<=unit)|(?<=units)|(?<= are)|(?<= is)| units?) +)"
+    # "Height (mm): 0.2" gives the size of something, not the unit of the table.
+    r"(?!(?-i:M)\b|in +[a-z]{3})(?P<word>[^\W\d]+)(?![\w/])(?![)\]]?\s*[:=,;\t]\s*[-+]?\d)",
     re.IGNORECASE,
 )
 _NOT_HEIGHT = re.compile(r"intensity|phase|amplitude|light|colou?r|quality", re.IGNORECASE)
@@ -59,6 +65,7 @@ class Settings:
     shape: tuple[int, int] | None = None
     not_heights: str = ""
     """The channel or unit that shows the values to be something else."""
+    missing: float | None = None
 
     @property
     def is_map(self) -> bool:
@@ -96,6 +103,7 @@ def read_settings(lines: tuple[str, ...]) -> Settings:
             for name in ("x_unit", "z_unit", "unit")
             if said[name] and (unit := length_unit(said["word"]))
         }
+        prose = prose if len(prose) > 1 else _listed_units(line) or prose
         units |= prose
         for name, number, word in _settings_in(line):
             unit = length_unit(word.split("/")[0])
@@ -110,7 +118,7 @@ def read_settings(lines: tuple[str, ...]) -> Settings:
                 continue
             elif name == "factor" and unit:
                 numbers[name], units["converted"] = number, unit
-            elif name in ("columns", "rows", "to_nm"):
+            elif name in ("columns", "rows", "to_nm", "missing"):
                 numbers |= {} if word else {name: number}
             elif name != "channel" and number > 0 and (unit or not word):
                 lengths.setdefault(name, (number, unit))
@@ -130,7 +138,20 @@ def read_settings(lines: tuple[str, ...]) -> Settings:
         lengths,
         (int(numbers["rows"]), int(numbers["columns"])) if has_shape else None,
         not_heights,
+        numbers.get("missing"),
     )
+
+
+def _listed_units(line: str) -> dict[str, float]:
+    """From "Units: mm, µm" or "Units: z µm, x mm". Without names, the heights come last."""
+    key, *words = re.findall(r"\w+", line.lower()) or [""]
+    axes = [word for word in words if word in ("x", "y", "z")]
+    sizes = [size for word in words if word not in axes and (size := length_unit(word))]
+    if key not in ("unit", "units") or len(sizes) < 2 or len(sizes) + len(axes) < len(words):
+        return {}
+    if len(axes) == len(sizes) and "z" in axes:
+        return {f"{axis}_unit": size for axis, size in zip(axes, sizes, strict=True)}
+    return {"x_unit": sizes[0], "z_unit": sizes[-1]}
 
 
 def _settings_in(line: str) -> list[tuple[str, float | None, str]]:

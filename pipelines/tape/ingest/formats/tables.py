@@ -23,10 +23,14 @@ from pipelines.tape.ingest.formats.columns import Columns
 from pipelines.tape.ingest.formats.named import read_named
 from pipelines.tape.ingest.formats.settings import read_settings
 from pipelines.tape.ingest.formats.validity import apply_validity
+from pipelines.tape.ingest.limits import FEWEST_SAMPLES
 from pipelines.tape.ingest.measurement import Measurement, ScanError
 from pipelines.tape.ingest.options import ReadingOptions
 from pipelines.tape.ingest.positions import is_even, is_monotonic
 from pipelines.tape.ingest.spill import gather
+from pipelines.tape.ingest.units import length_unit
+
+_LONG = 32
 
 
 def read_scan_table(table: Table, options: ReadingOptions) -> list[Measurement]:
@@ -35,18 +39,22 @@ def read_scan_table(table: Table, options: ReadingOptions) -> list[Measurement]:
         raise ScanError("it holds no numbers. Check that this is a scan, and that it is complete.")
     names = _column_names(table)
     _check_words(table, names)
+    # Most rows leave a column of comments empty.
+    numeric = [at for at in numeric if at < table.layout.shape.width or names[at].role != "other"]
     settings = read_settings((*table.preamble, "\t".join(table.layout.headers)[:400]))
     values = gather(table.number_blocks(numeric), len(numeric))
     if not len(values):
         raise ScanError("it holds no heights. Check that the export is complete.")
-    notes = []
+    notes = _lines_passed_over(table, values)
     if any(name.role == "validity" for name in names):
         whole = np.full((len(values), table.width), np.nan)
         whole[:, numeric] = values
-        notes = apply_validity(table, names, whole)
+        notes += apply_validity(table, names, whole)
         numeric = [column for column in numeric if names[column].role != "validity"] or numeric
         values = whole[:, numeric]
     columns = Columns(values, [names[column] for column in numeric], settings, notes)
+    if len(numeric) < 3 and not columns.with_role("x", "position"):
+        columns = _with_profile_names(columns, table, names)
     if not table.layout.headers and table.layout.shape.words == {0} and len(values) < table.width:
         # A table on its side, if its first row is named like positions.
         names = [column_name(text, name_and_unit(text)[1]) for text in table.text(0)]
@@ -78,6 +86,31 @@ def read_columns(columns: Columns, options: ReadingOptions) -> list[Measurement]
     return [read_matrix(columns)]
 
 
+def _lines_passed_over(table: Table, values: np.ndarray) -> list[str]:
+    """Notes on lines that somebody may have meant as heights or as gaps."""
+    notes = []
+    above = (
+        table.preamble[-1].replace(table.separator or "\t", " ").split() if table.preamble else []
+    )
+    if above and not table.layout.headers and all(map(is_number, above)):
+        notes.append(f"the line {table.preamble[-1][:40]!r} above the table was left out")
+    if table.width == 1 and not isinstance(values, np.memmap) and table.line_count() > len(values):
+        notes.append("lines without a value were left out: write NaN where one is a gap")
+    return notes
+
+
+def _with_profile_names(columns: Columns, table: Table, names: list[ColumnName]) -> Columns:
+    """With a column of text that names each row's profile, as numbers in order of appearance."""
+    for column in sorted(table.layout.shape.words):
+        if column < len(names) and names[column].role == "line":
+            numbers: dict[str, int] = {}
+            key = [numbers.setdefault(text, len(numbers)) for text in table.text(column)]
+            if len(key) == len(columns.values):
+                values = np.column_stack([columns.values, key])
+                return replace(columns, values=values, names=[*columns.names, names[column]])
+    return columns
+
+
 def _under_numbers(columns: Columns) -> Measurement | None:
     """A matrix whose header gives positions, unless it only numbers the profiles beside x."""
     corner = columns.names[0]
@@ -102,7 +135,22 @@ def _column_names(table: Table) -> list[ColumnName]:
             name.role == "validity" and _has_fractions(table, column)
         ):
             names[column] = replace(name, role="")
+        if name.unit is None and (unit := _unit_beside(table, column)):
+            names[column] = replace(names[column], unit=unit)
     return names
+
+
+def _unit_beside(table: Table, column: int) -> float | None:
+    """From a column of text that repeats the unit of the numbers before it: "0.5", "mm"."""
+    shape, beside = table.layout.shape, column + 1
+    if column in shape.words or beside not in shape.words or beside >= len(shape.probes[0]):
+        return None
+    if not length_unit(as_text(shape.probes[0][beside])):
+        return None
+    units = {length_unit(text) for text in set(table.text(beside)) if text}
+    if len(units) > 1 and None not in units:
+        raise ScanError(f"the unit in column {beside + 1} changes. Export the values in one unit.")
+    return units.pop() if len(units) == 1 else None
 
 
 def _has_fractions(table: Table, column: int) -> bool:
@@ -127,7 +175,13 @@ def _without_blank_columns(columns: Columns) -> Columns:
         return columns
     unnamed = [at for at, name in enumerate(columns.names) if not name.header]
     last = columns.values[-1].tolist()
-    blank = [at for at in unnamed if math.isnan(last[at]) and np.isnan(columns.values[:, at]).all()]
+    # A figure or two beside a long table is a note in its margin.
+    most = FEWEST_SAMPLES - 1 if len(columns.values) > _LONG else 0
+    blank = [
+        at
+        for at in unnamed
+        if math.isnan(last[at]) and np.count_nonzero(~np.isnan(columns.values[:, at])) <= most
+    ]
     # Within a bare matrix, an empty column is a gap in every profile.
     is_matrix = not any(name.header for name in columns.names) and len(columns.names) > 8
     blank = [at for at in blank if not is_matrix or at == 0]

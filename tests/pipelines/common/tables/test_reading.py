@@ -49,6 +49,7 @@ def all_numbers(table):
         CASES.replace(",", ";").replace("15936", "15.936"),
         CASES.replace("15936", "15\u202f936"),
         "\ufeff" + CASES,
+        "".join(f'"{line}"\n' for line in CASES.splitlines()),
         "sep=;\n" + CASES.replace(",", ";"),
         "Weekly report\n\n" + CASES,
         "Weekly report,,\nRegion:,all,\n,,\n" + CASES,

@@ -172,7 +172,7 @@ def test_smd_profile(tmp_path):
 def test_a_binary_file_names_the_extra_that_it_needs(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "SurfaceTopography.IO", None)
     (tmp_path / "a.sur").write_bytes(b"DIGITAL SURF" + bytes(range(256)))
-    with pytest.raises(InputError, match=re.escape("tapelake[instruments]")):
+    with pytest.raises(InputError, match=re.escape("'.[instruments]' in your clone")):
         read_scans(tmp_path)
 
 

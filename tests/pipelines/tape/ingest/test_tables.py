@@ -53,8 +53,39 @@ def assert_scan(scans, heights, spacing=3.5):
     assert scan.spacing == pytest.approx(spacing, rel=1e-6)
 
 
+def quoted(text, end=""):
+    return "".join(f'"{line}"{end}\n' for line in text.splitlines())
+
+
 XZ = rows(X, Z[0])
+NAMED = "x (um),z (um)\n" + XZ
+MM_NM = rows(X / 1e3, Z[0] * 1e3)
+WITH_UNITS = rows([f"{x * 1e3:.0f} nm" for x in X], [f"{z} µm" for z in Z[0]])
 ONE_PROFILE = {
+    "quoted lines": (quoted(NAMED), {}),
+    "quoted lines in a wider sheet": (quoted(NAMED, ";;"), {}),
+    "lines in a wider sheet": (NAMED.replace("\n", ";;\n"), {}),
+    "units in the cells": ("x,z\n" + WITH_UNITS, {}),
+    "units in one cell": (NAMED.replace("3.5,", "3.5 um,", 1), {}),
+    "units between spaces": (WITH_UNITS.replace(",", " "), {}),
+    "listed units": ("Units: mm, nm\n" + MM_NM, {}),
+    "listed units with axes": ("# units: z nm, x mm\n" + MM_NM, {}),
+    "titled row of units": ("x,z\nUnits,mm,nm\n" + MM_NM, {}),
+    "units as settings": ("XUnit,mm\nZUnit,nm\n" + MM_NM, {}),
+    "units without a colon": ("# x unit mm\n# heights measured in nm\n" + MM_NM, {}),
+    "joined units": ("Xmm,z-nm\n" + MM_NM, {}),
+    "power of ten": ("x (10^-3 m),z (height in nm)\n" + MM_NM, {}),
+    "lost micro sign": ("x (?m),z (\ufffdm)\n" + XZ, {}),
+    "a size with its unit above": ("Height (mm): 0.2\n" + XZ, UM),
+    "note in the margin": ("x (um),z (um),,Ra,1.5\n" + XZ.replace("\n", ",,Rq,2.1\n", 1), {}),
+    "comment on the first row": ("x,z,comment\n" + XZ.replace("\n", ",start\n", 1), UM),
+    "mean below": (NAMED + "\n,0.123\n", {}),
+    "repeated header": (NAMED.replace("\n210,", "\nx (um),z (um)\n210,"), {}),
+    "a title of two words": ("# height profile\n" + XZ, UM),
+    "words that are no units": ("Position: M\nUnit in use: 3\n" + XZ, UM),
+    "the tape's width": ("x (um),z (um),width (mm)\n" + rows(X, Z[0], Z[1] / 99 + 6), {}),
+    "constant length": ("x (um),z (um),tape\n" + rows(X, Z[0], ["6 mm"] * N), {}),
+    "constant column": ("x,run,value\n" + rows(X, ONES * 17, Z[0]), UM),
     "brackets": ("x (um),z (um)\n" + XZ, {}),
     "metres": ("x [m],z [m]\n" + rows(X / 1e6, Z[0] / 1e6), {}),
     "mm and nm": ("x_mm,height_nm\n" + rows(X / 1e3, Z[0] * 1e3), {}),
@@ -135,7 +166,16 @@ def test_the_micro_sign_in_any_encoding(read, encoding):
 NUMBERS = ",".join(map(str, range(N)))
 SIDES = f"# Width: {N * 3.5} µm\n# Height: 0.07 mm\n# Value units: nm\n"
 ROWS = {"direction": "rows"}
+LINE_OF, ALONG = np.indices(Z.shape)
 MANY_PROFILES = {
+    "one without a sign": ("x,z_left,centre" + ",z_right" * 18 + "\n" + rows(X, *Z), UM),
+    "named by place": ("x" + "".join(f",z at {i} mm" for i in range(20)) + "\n" + rows(X, *Z), UM),
+    "named by position": ("x" + "".join(f",Pos {i}" for i in range(20)) + "\n" + rows(X, *Z), UM),
+    "long without x": ("line,z\n" + rows(LINE_OF.ravel(), Z.ravel()), BARE),
+    "long with names": ("line,z\n" + rows([f"L{i}" for i in LINE_OF.ravel()], Z.ravel()), BARE),
+    "long by x": ("x,profile,z\n" + rows(*(a.T.ravel() for a in (X[ALONG], LINE_OF, Z))), UM),
+    "row and column": ("row,col,z\n" + rows(*(a.ravel() for a in (LINE_OF, ALONG, Z))), BARE),
+    "counted points": (rows(range(Z.size), listed_points().split()), UM | ROWS),
     "named": ("x," + ",".join(f"P{i}" for i in range(20)) + "\n" + rows(X, *Z), UM),
     "numbered": ("x," + ",".join(map(str, range(20))) + "\n" + rows(X, *Z), UM),
     "unit once": (
@@ -231,6 +271,31 @@ WITH_GAPS = np.where(GAPS, np.nan, Z[0])
 )
 def test_gaps(read, header, columns, options):
     assert_scan(read(header + "\n" + rows(X, *columns), **UM, **options), WITH_GAPS)
+
+
+@pytest.mark.parametrize(
+    ("above", "marks"),
+    [("", [-9999, -999, -999, -9999]), ("", -9.999), ("NoData: -7\n", -7)],
+)
+def test_several_small_and_stated_marks_are_gaps(read, above, marks):
+    heights = Z[0] / 10
+    heights[GAPS] = marks
+    assert_scan(read(above + "x (um),z (um)\n" + rows(X, heights)), WITH_GAPS / 10)
+
+
+def test_in_one_column_a_quoted_blank_is_a_gap_and_an_empty_line_is_noted(read):
+    content = "z\n" + rows(WITH_GAPS)
+    assert_scan(
+        read("".join((line or '""') + "\n" for line in content.split("\n")[:-1]), **BARE), WITH_GAPS
+    )
+    (scan,) = read(content, **BARE)
+    assert "write NaN" in scan.notes[0]
+
+
+def test_a_number_above_a_matrix_is_left_out_with_a_note(read):
+    scans = read("5\n" + matrix(Z), **BARE)
+    assert_scan(scans, Z)
+    assert scans[0].notes == ("the line '5' above the table was left out",)
 
 
 def test_a_long_gap_at_the_start_is_not_taken_for_a_preamble(read):
@@ -348,7 +413,10 @@ def test_a_tilted_profile_beside_its_positions(read):
         (rows(X, Z[0] / 1e6), UM, "m taken for a smaller unit"),
         (rows(X / 1e3, Z[0]), UM, "--lateral-unit"),
         ("x,z\n" + rows(np.r_[X[:60], X[:60][::-1]], Z[0]), UM, "turn back"),
-        ("x,z\n" + rows(X, [f"{z} um" for z in Z[0]]), UM, "is not a number"),
+        (WITH_UNITS.replace("-0.264 µm", "-264 nm"), {}, "line 2.*'-264 nm' is not a number"),
+        ("x (um),z (nm)\n" + rows(X, [f"{z} um" for z in Z[0]]), {}, "is not a number"),
+        (WITH_UNITS.replace(",", " ").replace("-0.264 µm", "-264 nm"), {}, "unit in column 4"),
+        ("x (um),z (um)\n" + XZ.replace("\n", ",start\n", 1), {}, "line 2: 3 cells"),
         ("x,y,z\n" + rows(*Z[:3]), UM, "not on a grid"),
         ("h=21 w=120\n" + matrix(Z, " "), BARE, "promises 21 rows"),
         ("# Value units: V\n" + matrix(Z), BARE, "not heights"),
@@ -395,6 +463,19 @@ def test_sheets_of_one_form_are_all_read_and_summaries_are_not(tmp_path):
     path = save_workbook(tmp_path / "b.xlsx", Primary=first, Waviness=second)
     with pytest.raises(InputError, match="--sheet"):
         read_scans(path)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [[line] for line in NAMED.splitlines()],
+        [["x", "z", None, "Ra", 1.5], [X[0], Z[0, 0], None, "Rq", 2.1], *np.c_[X, Z[0]][1:]],
+        [[X[0], Z[0, 0], None, 2.1], *np.c_[X, Z[0]][1:]],
+    ],
+    ids=["lines in column A", "notes in the margin", "a figure in the margin"],
+)
+def test_sheets_as_people_leave_them(tmp_path, lines):
+    assert_scan(read_scans(save_workbook(tmp_path / "a.xlsx", A=lines), **UM), Z[0])
 
 
 def test_a_surftest_workbook_gives_the_profile_among_its_curves(tmp_path):
