@@ -52,8 +52,7 @@ class Cut:
     def _piece(self, values: Any) -> tuple[np.ndarray, np.ndarray]:
         heights = load(values)
         for mark in blank_marks(heights, self.options.missing):
-            if (note := f"the value {mark:.10g} marks gaps") not in self.notes:
-                self.notes.append(note)
+            self._note(f"the value {mark:.10g} marks gaps")
         heights = self.sampling.apply(heights)
         if self.scale != 1:
             heights *= self.scale
@@ -62,11 +61,17 @@ class Cut:
             empty_end = np.argmax(~np.isnan(heights[:, ::-1]), axis=1)
             padded = (empty_end >= _PADDING) & (lengths - empty_end >= limits.FEWEST_SAMPLES)
             lengths[padded] -= empty_end[padded]
+            if padded.any() and self.direction in (None, "rows", "columns"):
+                self._note("some profiles end early: check that the file is complete")
         if trim := self.options.length("trim"):
             heights, lengths = _trimmed(heights, lengths, round(trim / self.spacing))
         if window := self.options.length("window"):
             heights, lengths = _windows(heights, lengths, round(window / self.spacing))
         return np.ascontiguousarray(heights), lengths
+
+    def _note(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
 
 
 def cut(measurement: Measurement, options: ReadingOptions) -> Cut:
@@ -117,7 +122,7 @@ def _height_unit(measurement: Measurement, options: ReadingOptions, notes: list[
     stated, given = measurement.unit, length_unit(options.unit or "")
     if measurement.not_heights and not (given and options.override):
         raise ScanError(
-            f"{measurement.not_heights} says that the values are not heights. "
+            f"{measurement.not_heights} says that the values are not heights in a known unit. "
             "Export or name (--channel) the heights, or pass --unit with --override."
         )
     if given and (options.override or not stated):

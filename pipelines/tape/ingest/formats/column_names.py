@@ -61,5 +61,7 @@ def column_name(header: str, stated_unit: str) -> ColumnName:
         unit = length_unit("Å")
     if role in ("count", "line") and (unit or re.search(r"\d", name)) and stem != "unnamed":
         role = ""
-    foreign = unit is None and is_unit(stated_unit)
+    # "z (0.1 µm)" may count tenths of a µm or say where it was taken: --unit alone cannot tell.
+    is_scaled = role == "height" and re.fullmatch(r"0[.,]0*1\s*[^\W\d]+", stated_unit)
+    foreign = unit is None and (is_unit(stated_unit) or is_scaled)
     return ColumnName(header, stem, role, unit, stated_unit if foreign else "")

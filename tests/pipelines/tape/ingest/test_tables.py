@@ -333,6 +333,17 @@ def test_ragged_rows_are_profiles_of_different_lengths(read):
     assert scan.lengths.tolist() == lengths
 
 
+def test_a_matrix_that_was_cut_off_says_so(read):
+    (scan,) = read(matrix(Z)[:-400], **BARE)
+    assert scan.lengths[-1] < N
+    assert "end early" in scan.notes[0]
+
+
+def test_heights_in_tenths_are_read_with_a_power_of_ten(read):
+    content = "x (um),z (0.1 um)\n" + rows(X, Z[0] * 10)
+    assert_scan(read(content, unit="1e-1um", override=True), Z[0])
+
+
 def test_pairs_of_columns_keep_their_own_spacings(read):
     scans = read("x1,z1,x2,z2\n" + rows(X, Z[0], X / 7, Z[1]), **UM)
     assert [(scan.spacing, scan.first_line) for scan in scans] == [(3.5, 0), (0.5, 1)]
@@ -401,6 +412,7 @@ def test_a_tilted_profile_beside_its_positions(read):
         ("x,z (um)\n" + XZ, UM, "positions have no unit"),
         ("x (um),z (furlong)\n" + XZ, {}, "no unit"),
         ("x (um),z (V)\n" + XZ, UM, "unit V says that the values are not heights"),
+        ("x (um),z (0.1 um)\n" + XZ, UM, "unit 0.1 um"),
         (matrix(Z), UM, "Pass --spacing"),
         (matrix(Z[:5].T), BARE, "--direction columns"),
         ("x (um),z (um)\n0,1\n", {}, "1 point is too short"),
