@@ -223,6 +223,7 @@ def restarting_s3(folder):
         former = dict(os.environ)
         os.environ.update(server.environment)
         try:
+            open_store(f"s3://{BUCKET}").names("")  # From now on this process waits for restarts.
             yield fault, f"s3://{BUCKET}", range(5)
         finally:
             os.environ.clear()

@@ -19,7 +19,7 @@ from lakehouse.errors import InputError, LakeError
 PARALLEL_REQUESTS = 16
 # A server that has answered before is given time to restart. A wrong address shows at once.
 PATIENCE = {True: timedelta(minutes=3), False: timedelta(seconds=3)}
-_answered: set[str] = set()
+_answered: set[object] = set()
 
 
 class Store(Protocol):
@@ -155,9 +155,10 @@ class Bucket:
         from obstore.exceptions import BaseError
 
         settings = tuple(item for item in os.environ.items() if item[0].startswith("AWS_"))
+        server = (urlsplit(self.location).netloc, settings)
         try:
-            yield _connect(self.location, settings, PATIENCE[self.location in _answered])
-            _answered.add(self.location)
+            yield _connect(self.location, settings, PATIENCE[server in _answered])
+            _answered.add(server)
         except BaseError as error:
             # Further lines hold the server's answer, which can repeat the access key.
             cause = str(error).splitlines()[0].partition("<?xml")[0].rstrip(": ")

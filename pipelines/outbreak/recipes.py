@@ -64,6 +64,6 @@ def find_recipe(name: str, lake: Lake | None = None) -> Recipe:
         from pipelines.outbreak.calm.forecaster import Calm
     except ModuleNotFoundError as error:
         raise InputError(
-            f"CALM's method needs {error.name}. Run: pip install 'tapelake[outbreak]'"
+            f"CALM's method needs {error.name}. Run pip install '.[outbreak]' in your clone."
         ) from error
     return Calm(lake=lake)

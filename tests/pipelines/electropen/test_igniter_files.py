@@ -75,7 +75,7 @@ def test_hammer_and_casing_are_found_by_name(saved):
         ("time_s,x_m,y_m\n0,1,1\n1,2,2\n2,3,3\n", "--column"),
         ("time_s,y_m\n0,1\n1,2\n1,3\n", "line 4.*twice"),
         ("time_s,y_m\n0,1\n,2\n2,3\n", "line 3.*no time"),
-        ("time,y_m\n0 ms,1\n1 ms,2\n2 ms,3\n", "line 2.*'0 ms'"),
+        ("time,y_m\n0 ms,1\n1 s,2\n2 ms,3\n", "line 3.*'1 s'"),
         ("time_s\n0\n1\n2\n", "column of times"),
     ],
 )
