@@ -1,7 +1,12 @@
 from .consolidation.curves import contact_curves as contact_curves
+from .consolidation.curves import dic_at as dic_at
 from .consolidation.curves import final_dic as final_dic
 from .consolidation.curves import outcomes as outcomes
+from .consolidation.flat import flat_pass as flat_pass
+from .consolidation.simulation import NotConverged as NotConverged
 from .consolidation.simulation import consolidate as consolidate
+from .consolidation.substrate import Substrate as Substrate
+from .consolidation.substrate import load_substrate as load_substrate
 from .decisions.advice.advising import advise as advise
 from .decisions.advice.plots import plot_process_window as plot_process_window
 from .decisions.advice.settings import Limits as Limits

@@ -81,5 +81,5 @@ def test_without_the_extra_calm_says_what_to_install(lake, monkeypatch):
     for name in [name for name in sys.modules if name.startswith("pipelines.outbreak.calm")]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "xgboost", None)
-    with pytest.raises(InputError, match=r"tapelake\[outbreak\]"):
+    with pytest.raises(InputError, match=r"pip install .*\[outbreak\]"):
         run("forecast", lake, "--recipe", "calm")
