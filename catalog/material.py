@@ -35,13 +35,20 @@ class Viscosity(Declaration):
                 raise ValueError("temperatures_c and values_pa_s need one length, of 2 or more")
             if any(low == high for low, high in pairwise(sorted(self.temperatures_c))):
                 raise ValueError("temperatures_c holds a temperature twice; average its values")
+            ordered = sorted(zip(self.temperatures_c, self.values_pa_s, strict=True))
+            (_, coldest), *_, (_, hottest) = ordered
+            if hottest > coldest:
+                raise ValueError(
+                    "values_pa_s is higher at the highest temperature than at the lowest;"
+                    " is it in the order of temperatures_c?"
+                )
         return self
 
 
 class Healing(Declaration):
     """The welding time is prefactor · exp(activation / RT)."""
 
-    prefactor_s: PositiveFloat
+    prefactor_s: float = Field(ge=1e-100)
     activation_j_mol: NonNegativeFloat
 
 

@@ -98,7 +98,7 @@ class Process(Changeable):
     pressure_mpa: float | None = Field(default=None, ge=0, le=1e4)
     roller_force_n: float | None = Field(default=None, ge=0, le=1e7)
     tape_width_mm: float | None = Field(default=None, ge=0.1)
-    conforming_length_mm: PositiveFloat = 0.8
+    conforming_length_mm: float = Field(default=0.8, gt=0, le=1e6)
     """The roller follows waviness longer than this."""
     rigid: bool = False
     """A rigid platen, which follows only the tilt."""

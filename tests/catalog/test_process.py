@@ -97,6 +97,8 @@ def test_the_knobs_for_heat_move_both_plies():
         ("[substrate]\nabsorbed_flux_w_mm2 = 1", "heated_length_mm"),
         ("[solver]\nmethod = 'fem'", "solver.method"),
         ("[snapshots]\nat = [20]", "snapshots.at"),
+        ("conforming_length_mm = 1e300", "conforming_length_mm"),
+        ("[material.healing]\nprefactor_s = 1e-320", "healing.prefactor_s"),
         ("material = 'steel'", "steel"),
         ("[material]\nmobile_depth_um = -1", "material.mobile_depth_um"),
     ],
@@ -123,6 +125,7 @@ def test_changed_settings_are_checked_like_a_file():
     [
         ({"temperatures_c": [380], "values_pa_s": [1e4]}, "2 or more"),
         ({"temperatures_c": [380, 380], "values_pa_s": [1e4, 2e4]}, "twice"),
+        ({"temperatures_c": [360, 400], "values_pa_s": [1e4, 2e4]}, "in the order"),
         ({"temperatures_c": [380, 390], "values_pa_s": [1e4, 0]}, "values_pa_s"),
         ({"temperatures_c": [380, 390]}, "or else"),
     ],

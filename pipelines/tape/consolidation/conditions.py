@@ -149,6 +149,12 @@ class Conditions:
         return [self.at_nip(ply, modes.widths) for ply, modes in both]
 
 
+@lru_cache(maxsize=16)
+def conditions_of(process: Process) -> Conditions:
+    """Remembered for callers that come with one profile at a time."""
+    return Conditions(process)
+
+
 def material_laws(material: Material) -> Laws:
     freezing, width = material.freezing_point_c + KELVIN, material.freezing_width_k
     healing, degradation = material.healing, material.degradation

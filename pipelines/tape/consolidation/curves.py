@@ -13,15 +13,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from catalog.loader import shipped
 from catalog.material import Material
 from catalog.process import REFERENCE, Process, load_process
 from lakehouse.errors import InputError
-from pipelines.tape.consolidation.conditions import Conditions
+from pipelines.tape.consolidation.conditions import conditions_of
 from pipelines.tape.consolidation.flat import FlatPass, flat_pass
 from pipelines.tape.consolidation.geometry import Profiles, geometry_constants
 from pipelines.tape.consolidation.kernels.curve import dic_after, dic_curves
 from pipelines.tape.consolidation.kernels.laws import healings
 from pipelines.tape.consolidation.refinement import exceeds
+from pipelines.tape.consolidation.simulation import warn_if_unconverged
 from pipelines.tape.consolidation.solvers import solve
 from pipelines.tape.consolidation.substrate import Substrate
 
@@ -63,14 +65,17 @@ def final_dic(
     profiles = Profiles.check(heights, spacing, process, substrate, ids)
     flat, depth = flat_pass(process), process.material.mobile_depth_um * 1e-6
     limit = flat.gap_limits.curve if refine else np.inf
-    dic = np.zeros(len(profiles))
+    dic, converged = np.zeros(len(profiles)), np.ones(len(profiles), bool)
     for group in profiles.gaps():
         answers, mean_gaps = dic_after(group.gaps, group.spacing, depth, flat.squeeze)
         for row in (mean_gaps > limit).nonzero()[0]:
             if exceeds(gap := group.gaps[row], limit):
-                solution = solve(Conditions(process), gap, group.spacing, flat.gap_limits.thin_gap)
+                conditions = conditions_of(process)
+                solution = solve(conditions, gap, group.spacing, flat.gap_limits.thin_gap)
+                converged[group.rows[row]] &= solution.converged
                 answers[row] = solution.press.history["dic"][-1]
         dic[group.rows] += answers
+    warn_if_unconverged(process, converged)
     return dic / profiles.pairings
 
 
@@ -99,7 +104,10 @@ def contact_curves(
 def dic_at(curves: Any, squeeze: ArrayLike) -> np.ndarray:
     """Each curve at one value of S, or at one value for each curve."""
     rows = _as_curves(curves)
-    position = np.broadcast_to(_position(np.asarray(squeeze, dtype=np.float64)), len(rows))
+    squeezes = np.asarray(squeeze, dtype=np.float64)
+    if squeezes.shape not in ((), (1,), (len(rows),)):
+        raise InputError(f"There are {squeezes.size} values of S for {len(rows)} curves.")
+    position = np.broadcast_to(_position(squeezes), len(rows))
     node, each = np.minimum(position.astype(int), len(SQUEEZES) - 2), np.arange(len(rows))
     return rows[each, node] + (position - node) * (rows[each, node + 1] - rows[each, node])
 
@@ -112,10 +120,11 @@ def outcomes(curves: Any, processes: ProcessLike | Iterable[ProcessLike]) -> Out
     if isinstance(processes, str | os.PathLike | Process):
         processes = [processes]
     chosen = [load_process(process) for process in processes]
-    for process in chosen[1:]:
-        if geometry_constants(process) != geometry_constants(chosen[0]):
+    sharing = _traced_under(curves, chosen) + chosen
+    for process in sharing[1:]:
+        if geometry_constants(process) != geometry_constants(sharing[0]):
             raise InputError(
-                f"{process.name} and {chosen[0].name} differ in mobile depth, conforming length, "
+                f"{process.name} and {sharing[0].name} differ in mobile depth, conforming length, "
                 "level or substrate, so they need contact curves of their own."
             )
     passes, columns = [flat_pass(process) for process in chosen], _as_curves(curves).T
@@ -129,6 +138,13 @@ def outcomes(curves: Any, processes: ProcessLike | Iterable[ProcessLike]) -> Out
         squeeze=np.array([each.squeeze for each in passes]),
         calibrated=np.array([process.material.calibrated is not None for process in chosen]),
     )
+
+
+def _traced_under(curves: Any, chosen: list[Process]) -> list[Process]:
+    """The process behind curves from a lake, where its name tells. A changed copy keeps a name."""
+    name = getattr(curves, "attrs", {}).get("process", "")
+    is_known = name in shipped("processes") and all(each.name != name for each in chosen)
+    return [load_process(name)] if is_known else []
 
 
 def _dic_weights(flat: FlatPass) -> np.ndarray:

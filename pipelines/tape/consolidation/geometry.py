@@ -55,6 +55,8 @@ class Profiles:
                 f"{process.name}: lays the tape on batch {process.rough_substrate.batch}. "
                 "Pass substrate=load_substrate(process, lake)."
             )
+        if not isinstance(substrate, Substrate | None):
+            raise InputError("Pass the substrate as Substrate.from_heights(heights, spacing).")
         rows, lengths = as_profiles(heights)
         spacings = as_spacings(spacing, len(rows))
         if ids is not None and len(ids) != len(rows):

@@ -6,6 +6,7 @@ import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +15,7 @@ from numpy.typing import ArrayLike
 from catalog.dataset import load_dataset
 from catalog.material import Material
 from catalog.process import REFERENCE, Process, load_process
-from pipelines.tape.consolidation.conditions import Conditions
+from pipelines.tape.consolidation.conditions import Conditions, conditions_of
 from pipelines.tape.consolidation.flat import flat_pass
 from pipelines.tape.consolidation.geometry import Profiles
 from pipelines.tape.consolidation.kernels.factors import separate
@@ -52,36 +53,51 @@ def consolidate(
 
     A `substrate` makes the other face rough too. Pairings are seeded by `ids`, else by the heights.
     """
-    import xarray as xr
-
     process = load_process(process, material)
     if not snapshots:
-        process = process.changed(snapshots={"at": ()})
+        process = _without_snapshots(process)
     contact, fields = simulate(Profiles.check(heights, spacing, process, substrate, ids))
-    declared = load_dataset("contact").variables
     if fields:
-        field = load_dataset("temperature").variables
-        declared = declared | {name: field[name] for name in ("z", "cell_width")}
-        declared["temperature"] = replace(
-            field["temperature"], dims=("profile", "snapshot", "z", "x")
-        )
-        contact |= {name: fields[name] for name in ("z", "cell_width")}
+        contact["cell_width"] = fields["cell_width"]
         contact["temperature"] = fields["across"].swapaxes(2, 3) @ fields["along"]
-    variables = {
-        name: (about.dims, contact[name], {"units": about.units, "description": about.description})
-        for name, about in declared.items()
-        if name in contact
+    data = {name: values for name, values in contact.items() if name not in ("time", "snapshot")}
+    shapes = tuple((name, values.shape) for name, values in data.items())
+    result = _template(process, shapes).copy(data=data)
+    return result if ids is None else result.assign_coords(profile=list(ids))
+
+
+@lru_cache(maxsize=16)
+def _without_snapshots(process: Process) -> Process:
+    return process.changed(snapshots={"at": ()})
+
+
+@lru_cache(maxsize=16)
+def _template(process: Process, shapes: tuple[tuple[str, tuple[int, ...]], ...]) -> xr.Dataset:
+    """A result with labels but no values. Filling a copy is much faster than building a Dataset."""
+    import xarray as xr
+
+    conditions, field = conditions_of(process), load_dataset("temperature").variables
+    declared = load_dataset("contact").variables | {
+        "z": field["z"],
+        "cell_width": field["cell_width"],
+        "temperature": replace(field["temperature"], dims=("profile", "snapshot", "z", "x")),
     }
-    return xr.Dataset(
-        variables,
-        coords=None if ids is None else {"profile": list(ids)},
-        attrs={"process": process.name, "material": process.material.standing},
-    )
+    arrays = {name: np.broadcast_to(np.nan, shape) for name, shape in shapes}
+    arrays["time"] = conditions.times
+    if len(steps := conditions.load.snapshot_steps):
+        arrays |= {"snapshot": conditions.times[steps], "z": conditions.depths * 1e6}
+    variables = {
+        name: (about.dims, arrays[name], {"units": about.units, "description": about.description})
+        for name, about in declared.items()
+        if name in arrays
+    }
+    attrs = {"process": process.name, "material": process.material.standing}
+    return xr.Dataset(variables, attrs=attrs)
 
 
 def simulate(profiles: Profiles) -> tuple[Arrays, Arrays]:
     """The variables of `contact`, and those of `temperature` if the process keeps snapshots."""
-    conditions = Conditions(profiles.process)
+    conditions = conditions_of(profiles.process)
     contact, fields = _blank_contact(profiles, conditions), _blank_fields(profiles, conditions)
     thin_limit = flat_pass(profiles.process).gap_limits.thin_gap
     for group in profiles.gaps():
@@ -94,15 +110,19 @@ def simulate(profiles: Profiles) -> tuple[Arrays, Arrays]:
     if profiles.pairings > 1:
         for name in (*HISTORIES, *(f"final_{quality}" for quality in QUALITIES)):
             contact[name] /= profiles.pairings
-    if unconverged := np.count_nonzero(~contact["converged"]):
+    warn_if_unconverged(profiles.process, contact["converged"])
+    return contact, fields
+
+
+def warn_if_unconverged(process: Process, converged: np.ndarray) -> None:
+    if not converged.all():
         warnings.warn(
-            f"{profiles.process.name}: PGD missed its tolerance on {unconverged} of "
-            f"{len(profiles)} profiles, for which `converged` is false. "
+            f"{process.name}: PGD missed its tolerance on {np.count_nonzero(~converged)} of "
+            f"{len(converged)} profiles. "
             "Raise solver.max_modes, or cut very long profiles into windows.",
             NotConverged,
             stacklevel=3,
         )
-    return contact, fields
 
 
 def _add_histories(contact: Arrays, row: int, solution: Solution, quality: np.ndarray) -> None:
@@ -134,7 +154,7 @@ def _blank_contact(profiles: Profiles, conditions: Conditions) -> Arrays:
     contact: Arrays = {name: np.zeros((count, len(conditions.times))) for name in HISTORIES}
     contact |= {f"final_{name}": np.zeros(count) for name in QUALITIES}
     contact |= {
-        "time": conditions.times,
+        "time": conditions.times.copy(),
         "melted": np.ones(count, bool),
         "converged": np.ones(count, bool),
         "pgd_modes": np.zeros(count, np.int16),

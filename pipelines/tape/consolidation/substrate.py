@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from catalog.preparation import Preparation
 from catalog.process import Process
 from lakehouse.errors import InputError
+from pipelines.tape.consolidation.kernels.gaps import remove_line
 from pipelines.tape.surface.arrays import as_profiles, as_spacings
 from pipelines.tape.surface.kernels.cells import average_cells
 
@@ -51,6 +52,8 @@ class Substrate:
         if spare >= 0:
             return resampled[random.integers(spare + 1) :][:samples]
         # The ends are symmetry walls, so a short partner goes on as its mirror image.
+        # Mirroring would turn a tilt into a zigzag, which no later levelling removes.
+        remove_line(resampled[None])
         before = random.integers(1 - spare)
         return np.pad(resampled, (before, -spare - before), mode="symmetric")
 

@@ -66,6 +66,8 @@ def test_what_is_not_a_curve_or_a_squeeze_is_refused():
         dic_at(HEIGHTS, 1.0)
     with pytest.raises(InputError, match="not negative"):
         dic_at(contact_curves(HEIGHTS[0], 3.5), -1.0)
+    with pytest.raises(InputError, match="3 values of S for 2 curves"):
+        dic_at(contact_curves(HEIGHTS[:2], 3.5), [1, 2, 3])
 
 
 def test_an_answer_needs_no_xarray():

@@ -118,6 +118,15 @@ def test_the_heights_are_left_as_they_were():
     assert (heights == COSINE).all()
 
 
+def test_editing_a_result_leaves_the_next_one_alone():
+    first = consolidate(COSINE, 3.5, ids=["a"])
+    expected = first.copy(deep=True)
+    first.dic.values[:] = -1
+    first.attrs["process"] = first.dic.attrs["units"] = first.time.attrs["units"] = "edited"
+    assert consolidate(COSINE, 3.5, ids=["a"]).identical(expected)
+    assert expected.profile.values.tolist() == ["a"]
+
+
 def test_no_profiles_give_an_empty_result():
     assert consolidate(np.empty((0, 800)), 3.5, snapshots=True).dic.shape == (0, 201)
     assert final_dic(np.empty((0, 800)), 3.5).shape == (0,)

@@ -54,9 +54,11 @@ def test_synthetic_tapes_give_the_reference_contact(shared_data, column):
 
 def test_contact_converges_at_first_order_in_time(monkeypatch):
     monkeypatch.setattr("pipelines.tape.consolidation.conditions.LONGEST_STEP", 1.0)
+    # Conditions are remembered by process, so no other test may share this one.
+    uncut = REFERENCE.changed(name="uncut steps")
 
     def dic(steps):
-        return simulated_dic(COSINE, 3.5, REFERENCE.changed(solver={"steps": steps}))
+        return simulated_dic(COSINE, 3.5, uncut.changed(solver={"steps": steps}))
 
     steps = np.array([100, 200, 400])
     errors = np.abs(np.concatenate([dic(count) for count in steps]) - dic(10_000))
@@ -138,6 +140,12 @@ def test_the_fast_methods_hold_up_to_their_limits(process):
     heights = shape * 0.95e6 * limits.curve
     by_curve = final_dic(heights, 3.5, process, refine=False)
     assert by_curve == pytest.approx(simulated_dic(heights, 3.5, pgd), abs=0.01)
+
+
+def test_an_answer_that_was_refined_reports_that_pgd_ran_out_of_modes():
+    starved = HOSTILE["steep law"].changed(solver={"max_modes": 2})
+    with pytest.warns(NotConverged, match="1 of 2 profiles"):
+        final_dic([10 * COSINE[:100], np.zeros(100)], 3.5, starved)
 
 
 def test_a_lone_spike_needs_no_refinement():

@@ -75,6 +75,14 @@ def test_processes_stand_side_by_side_and_share_their_curves(lake, tmp_path):
     assert (laser.dic[:, -1].values > reference.dic[:, -1].values).all()
 
 
+def test_stored_curves_do_not_answer_a_process_of_another_geometry(lake):
+    run(lake, only=["contact_curve"])
+    curves = lake.read("contact_curve")
+    assert outcomes(curves, "apc2-laser").dic.shape == (1, 6)
+    with pytest.raises(InputError, match="apc2-rigid and apc2-reference differ"):
+        outcomes(curves, "apc2-rigid")
+
+
 def test_a_batch_serves_as_the_substrate(lake):
     run(lake, only=OURS, process=ON_PLY, batch="tape")
     stored, heights = lake.read("contact", batch="tape"), generated(0, 3)
@@ -119,6 +127,21 @@ def test_two_rough_faces_close_like_the_sum_of_their_heights():
     paired = simulated_dic(tape, substrate=Substrate.from_heights(ply, 3.5))
     assert paired == pytest.approx(simulated_dic(tape.astype(float) + ply), abs=1e-12)
     assert simulated_dic(tape, substrate=Substrate.from_heights(-tape, 3.5)) == 1
+
+
+@pytest.mark.parametrize("samples", [250, 2000], ids=["mirrored", "cropped"])
+def test_the_tilt_of_a_partner_does_not_count(samples):
+    ply = generated(1, samples=samples).astype(float)
+    level, tilted = (
+        simulated_dic(generated(0), 3.5, "apc2-rigid", substrate=Substrate.from_heights(each, 3.5))
+        for each in (ply, ply + 0.05 * np.arange(samples))
+    )
+    assert tilted == pytest.approx(level, abs=1e-8)
+
+
+def test_bare_heights_are_refused_as_a_substrate():
+    with pytest.raises(InputError, match="from_heights"):
+        consolidate(COSINE, 3.5, substrate=COSINE)
 
 
 @pytest.mark.parametrize(("spacing", "samples"), [(1.0, 5600), (7.0, 800), (3.5, 200)])
