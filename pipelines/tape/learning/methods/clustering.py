@@ -34,6 +34,12 @@ def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return squared_distances(points, centres).argmin(axis=1)
 
 
+def leading_axes(points: np.ndarray, count: int) -> np.ndarray:
+    """(features, count): the directions in which the points vary most."""
+    centred = points - points.mean(axis=0, dtype=np.float64)
+    return np.linalg.eigh(centred.T @ centred)[1][:, -count:]
+
+
 def learn_metric(features: np.ndarray, scans: np.ndarray, clusters: int | None) -> Projection:
     """Axes on which scans differ much more from most others than from their nearest neighbours.
 
@@ -83,8 +89,7 @@ def clusters_by_stability(points: np.ndarray, share: float) -> tuple[int, np.nda
     """
     points = points[evenly(len(points), MOST_ROWS_FOR_STABILITY)].astype(np.float64)
     # The leading modes hold nearly all of every distance, at a fraction of the cost.
-    points -= points.mean(axis=0)
-    points = points @ np.linalg.eigh(points.T @ points)[1][:, -MODES_FOR_STABILITY:]
+    points = (points - points.mean(axis=0)) @ leading_axes(points, MODES_FOR_STABILITY)
     tried = np.arange(2, min(MOST_CLUSTERS, len(np.unique(points, axis=0)) // 3) + 1)
     table = np.c_[tried, [_stability(points, clusters, share) for clusters in tried.tolist()]]
     if len(tried) < 3:

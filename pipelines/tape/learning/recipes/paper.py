@@ -15,6 +15,7 @@ from pipelines.tape.learning.methods.calibration import Calibration
 from pipelines.tape.learning.methods.clustering import (
     Projection,
     clusters_by_stability,
+    leading_axes,
     nearest,
     seed_centres,
 )
@@ -34,6 +35,7 @@ TREES_IN_A_FOLD = 64
 """Nine more forests score the recipe on unseen scans and tapes, so those are smaller."""
 CODE2VECT_TESTED_SHARE = 0.2
 FEWEST_FOR_CODE2VECT = 4
+AXES_FOR_PCA = 24
 
 
 def fit_paper(findings: Findings, clusters: int | None, step: Callable[[], None]) -> PaperLearner:
@@ -162,7 +164,11 @@ def _fit_code2vect(
     if len(known) < FEWEST_FOR_CODE2VECT:
         return None, None
     unseen = np.isin(everywhere.windows, sample.windows[held])
-    modes = Projection(*blockwise.fit_modes(everywhere.values[~unseen], 2))
+    # A tall SVD holds several copies of its input, so it gets the images on the sample's leading
+    # axes. The lake's first two modes lie among those.
+    leading = leading_axes(images[~held], AXES_FOR_PCA)
+    mean, within = blockwise.fit_modes((everywhere.values @ leading)[~unseen], 2)
+    modes = Projection(leading @ mean, leading @ within)
     weights = modes(images)
     code2vect = Code2Vect.fit(weights[known], sample.dic[known])
     predicted = code2vect.predict(weights[rows])

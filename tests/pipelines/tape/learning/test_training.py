@@ -50,6 +50,8 @@ def test_the_papers_protocol_is_stored_whole(trained_lake):
     assert scores["clusters"]["clusters"] in tables["stability"][:, 0]
     assert scores["code2vect_all"]["mape"] < scores["code2vect_held_out"]["mape"]
     assert len(load_model(trained_lake, "paper").trained.learner.classifier.roots) == 400
+    variances = np.cov(tables["code2vect_modes"][~tables["code2vect_held_out"]].T)
+    assert variances[0, 0] > variances[1, 1] > 1e4 * abs(variances[0, 1])
     assert results.score_rows()[0].tested_on == "unseen scans"
 
 
