@@ -15,6 +15,8 @@ from lakehouse.errors import InputError
 
 FOLDER = Path(__file__).parent
 Keys = dict[str, Any]
+REFERENCES = {"material": "materials"}
+"""Keys that name another declaration, and its kind."""
 
 
 class Declaration(BaseModel):
@@ -64,6 +66,10 @@ def read_declaration(
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path}: not TOML in UTF-8: {error}.") from error
     keys.setdefault("name", path.stem)
+    for key, its_kind in REFERENCES.items():
+        # A path is meant from the file that gives it, also when another file extends that one.
+        if isinstance(named := keys.get(key), str) and named not in shipped(its_kind):
+            keys[key] = str(path.parent / named)
     if "extends" not in keys:
         return keys
     base = locate(kind, str(keys.pop("extends")), path.parent).resolve()

@@ -120,13 +120,11 @@ class Material(Changeable):
         return self.model_dump(mode="json", exclude=NOTES)
 
 
-def load_material(
-    material: str | os.PathLike[str] | Material = "apc2", beside: Path = Path()
-) -> Material:
+def load_material(material: str | os.PathLike[str] | Material = "apc2") -> Material:
     """The shipped material of that name, or the one in a TOML file."""
     if isinstance(material, Material):
         return material
-    path = locate("materials", material, beside)
+    path = locate("materials", material)
     return validate(Material, read_declaration("materials", path, merge=Material.overlay), material)
 
 

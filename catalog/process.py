@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-from functools import cache, partial
-from pathlib import Path
+from functools import cache
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
@@ -216,20 +215,19 @@ def load_process(
 
 def _read(name: str | os.PathLike[str]) -> Process:
     path = locate("processes", name)
-    merge = partial(_overlay_file, path.parent)
-    keys = _with_material(path.parent, read_declaration("processes", path, merge=merge))
+    keys = _with_material(read_declaration("processes", path, merge=_overlay_file))
     return validate(Process, keys, name)
 
 
-def _overlay_file(folder: Path, base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+def _overlay_file(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     """A table `[material]` changes constants of the material that the extended file names."""
     is_edited = isinstance(changes.get("material"), dict)
-    return Process.overlay(_with_material(folder, base) if is_edited else base, changes)
+    return Process.overlay(_with_material(base) if is_edited else base, changes)
 
 
-def _with_material(folder: Path, keys: dict[str, Any]) -> dict[str, Any]:
+def _with_material(keys: dict[str, Any]) -> dict[str, Any]:
     named = keys.get("material")
-    return keys | {"material": load_material(named, folder)} if isinstance(named, str) else keys
+    return keys | {"material": load_material(named)} if isinstance(named, str) else keys
 
 
 _read_shipped = cache(_read)

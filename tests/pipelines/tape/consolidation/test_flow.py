@@ -66,7 +66,7 @@ def lee_springer(squeeze, height=10.0, width=100.0, gap_share=1):
 def test_identical_rectangles_follow_lee_springer(gap_share):
     result = consolidate(*rectangles(20, gap_share=gap_share), isothermal(400, depth=0))
     expected = lee_springer(4000 * result.time.values, gap_share=gap_share)
-    assert result.dic.values[0] == pytest.approx(expected, abs=0.005)
+    assert result.dic.values[0] == pytest.approx(expected, abs=0.002)
 
 
 def test_rectangles_converge_at_second_order_in_space():
