@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from html import escape
+from typing import Any
 
 from lakehouse import contents
+from lakehouse.fingerprints import fingerprint
 from lakehouse.storage.records import State
 from lakehouse.wording import counted, listed
 
@@ -41,6 +44,8 @@ class ModelStatus:
     data_version: int
     headline: str
     newer_batches: list[str]
+    revised_batches: list[str]
+    """Those that it learnt from, in which something was relabelled or retracted since."""
 
 
 @dataclass(frozen=True)
@@ -73,19 +78,13 @@ class Status:
             for dataset in self.datasets
         ]
         models = [
-            [
-                m.name,
-                str(m.number),
-                f"version {m.data_version}",
-                m.headline,
-                listed(m.newer_batches, 3),
-            ]
+            [m.name, str(m.number), f"version {m.data_version}", m.headline, _changes(m)]
             for m in self.models
         ]
         tables = [
             (["batch", "of", "files", "rows", "labels"], batches),
             (["dataset", "made with", "rows", "set aside", "state"], datasets),
-            (["model", "number", "trained on", "score", "newer batches"], models),
+            (["model", "number", "trained on", "score", "state"], models),
         ]
         return [table for table in tables if table[1]]
 
@@ -109,16 +108,45 @@ def _labels(labels: dict[str, list[str]]) -> str:
     )
 
 
+def _changes(model: ModelStatus) -> str:
+    kinds = {"newer batches": model.newer_batches, "relabelled or retracted": model.revised_batches}
+    changes = [f"{kind}: {listed(batches, 3)}" for kind, batches in kinds.items() if batches]
+    return "; ".join(changes) or "up to date"
+
+
+def label_fingerprints(state: State, root: str, label: str) -> dict[str, str]:
+    """By batch: they change when a source comes or goes, or gets another value of that label.
+
+    A model that keeps them in its facts, as {"learnt_from": {root: {label: ...}}}, is told of both.
+    """
+    members: defaultdict[str, dict[str, str | None]] = defaultdict(dict)
+    for key, source in state[f"sources/{root}"].items():
+        members[source["batch"]][key] = source["labels"].get(label)
+    return {batch: fingerprint(labels) for batch, labels in members.items()}
+
+
+def model_status(state: State, model: Mapping[str, Any]) -> ModelStatus:
+    """`model` is an entry of the ledger's table of models."""
+    facts, version = model["facts"], model["data_version"]
+    shards = (s for root in model["datasets"] for s in contents.shards(state, root).values())
+    newer = dict.fromkeys(shard["batch"] for shard in shards if shard["added"] > version)
+    revised: set[str] = set()
+    for root, labels in facts.get("learnt_from", {}).items():
+        for label, then in labels.items():
+            now = label_fingerprints(state, root, label)
+            revised.update(b for b in then if then[b] != now.get(b) and b not in newer)
+    headline = facts.get("headline", "")
+    return ModelStatus(
+        model["name"], model["number"], version, headline, list(newer), sorted(revised)
+    )
+
+
 def describe(location: str, state: State) -> Status:
     shards = {root: contents.shards(state, root) for root in contents.roots(state)}
     batches = [batch for root in shards for batch in _batches(state, root)]
     datasets = [_dataset(state, view, key, shards) for view, key in state["views"].items()]
-    models = []
-    for model in {entry["name"]: entry for entry in state["models"].values()}.values():
-        seen = (shard for root in model["datasets"] for shard in shards[root].values())
-        newer = dict.fromkeys(s["batch"] for s in seen if s["added"] > model["data_version"])
-        facts = (model["name"], model["number"], model["data_version"])
-        models.append(ModelStatus(*facts, model["facts"].get("headline", ""), list(newer)))
+    latest = {entry["name"]: entry for entry in state["models"].values()}
+    models = [model_status(state, entry) for entry in latest.values()]
     remarks = {
         f"{subject.capitalize()} of {choice['name']}: {remark}.": None
         for choice in state["choices"].values()

@@ -10,6 +10,7 @@ from lakehouse.wording import counted
 from pipelines.cli.terminal import (
     JsonOption,
     LakeArgument,
+    OverwriteOption,
     SchedulerOption,
     cluster,
     key_values,
@@ -113,7 +114,7 @@ def export(
     process: Annotated[str | None, typer.Option(help="Default: the lake's.")] = None,
     preparation: Annotated[str | None, typer.Option(help="Default: the lake's.")] = None,
     version: Version = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace OUT.")] = False,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Write datasets to Zarr, NetCDF, Parquet, CSV or xlsx."""
     selectors = {"process": process, "preparation": preparation, **_selectors(batch, tape, where)}

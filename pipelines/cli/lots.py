@@ -8,8 +8,10 @@ import typer
 from lakehouse.errors import InputError
 from lakehouse.wording import counted, listed
 from pipelines.cli.terminal import (
+    ChoiceOption,
     JsonOption,
     LakeArgument,
+    MaterialOption,
     SchedulerOption,
     cluster,
     note,
@@ -36,7 +38,6 @@ ToleranceOption = Annotated[
         help="A shift that never matters, as 10% (the default) or Ra=5%. Repeatable.",
     ),
 ]
-ChoiceOption = Annotated[str | None, typer.Option(metavar="NAME|FILE", help="Default: the lake's.")]
 ChartOption = Annotated[
     Path | None, typer.Option(metavar="FILE.html", help="Write the control charts to this page.")
 ]
@@ -51,9 +52,7 @@ def qualify(
     tape: TapeOption = None,
     tolerance: ToleranceOption = None,
     process: ChoiceOption = None,
-    material: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="Default: the process's.")
-    ] = None,
+    material: MaterialOption = None,
     preparation: ChoiceOption = None,
     chart: ChartOption = None,
     scheduler: SchedulerOption = None,

@@ -10,8 +10,11 @@ from lakehouse.wording import counted
 from pipelines.cli.goal_options import with_goal_options
 from pipelines.cli.reading_options import with_reading_options
 from pipelines.cli.terminal import (
+    ChoiceOption,
     JsonOption,
     LakeArgument,
+    MaterialOption,
+    OverwriteOption,
     SchedulerOption,
     cluster,
     open_lake,
@@ -28,14 +31,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-LakesChoice = Annotated[str | None, typer.Option(metavar="NAME|FILE", help="Default: the lake's.")]
-MaterialOption = Annotated[
-    str | None, typer.Option(metavar="NAME|FILE", help="Default: the process's.")
-]
-OverwriteOption = Annotated[
-    bool, typer.Option("--overwrite", help="Replace the file that is written, if it exists.")
-]
-
 
 @app.command()
 @with_reading_options
@@ -51,9 +46,9 @@ def advise(
     ] = None,
     batch: Annotated[list[str] | None, typer.Option(help="Only this batch. Repeatable.")] = None,
     tape: Annotated[list[str] | None, typer.Option(help="Only this tape. Repeatable.")] = None,
-    process: LakesChoice = None,
+    process: ChoiceOption = None,
     material: MaterialOption = None,
-    preparation: LakesChoice = None,
+    preparation: ChoiceOption = None,
     profiles: Annotated[int, typer.Option(help="Of more than this, a sample is taken.")] = 2000,
     save_process: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the setting as a process file.")
@@ -118,7 +113,7 @@ def calibrate(
         typer.Option(metavar="NAME|FILE", help="For rows that name none. Default: the lake's."),
     ] = None,
     material: MaterialOption = None,
-    preparation: LakesChoice = None,
+    preparation: ChoiceOption = None,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="Of a workbook.")] = None,
     overwrite: OverwriteOption = False,
     scheduler: SchedulerOption = None,

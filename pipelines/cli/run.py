@@ -7,8 +7,10 @@ import typer
 
 from lakehouse.wording import counted, listed
 from pipelines.cli.terminal import (
+    ChoiceOption,
     JsonOption,
     LakeArgument,
+    MaterialOption,
     SchedulerOption,
     cluster,
     note,
@@ -20,8 +22,6 @@ from pipelines.cli.terminal import (
 
 app = typer.Typer()
 
-NAME_OR_FILE = "NAME|FILE"
-
 
 @app.command()
 def run(
@@ -30,15 +30,9 @@ def run(
         list[str] | None,
         typer.Option(metavar="DATASET", help="This dataset and its inputs. Repeatable."),
     ] = None,
-    process: Annotated[
-        str | None, typer.Option(metavar=NAME_OR_FILE, help="Default: the lake's.")
-    ] = None,
-    preparation: Annotated[
-        str | None, typer.Option(metavar=NAME_OR_FILE, help="Default: the lake's.")
-    ] = None,
-    material: Annotated[
-        str | None, typer.Option(metavar=NAME_OR_FILE, help="Default: the process's.")
-    ] = None,
+    process: ChoiceOption = None,
+    preparation: ChoiceOption = None,
+    material: MaterialOption = None,
     batch: Annotated[list[str] | None, typer.Option(help="Only this batch. Repeatable.")] = None,
     make_default: Annotated[
         bool, typer.Option("--make-default", help="Make these choices the lake's defaults.")

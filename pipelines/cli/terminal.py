@@ -19,6 +19,13 @@ LakeArgument = Annotated[
     str, typer.Argument(metavar="LAKE", help="The lake: a folder or an s3:// URL.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
+ChoiceOption = Annotated[str | None, typer.Option(metavar="NAME|FILE", help="Default: the lake's.")]
+MaterialOption = Annotated[
+    str | None, typer.Option(metavar="NAME|FILE", help="Default: the process's.")
+]
+OverwriteOption = Annotated[
+    bool, typer.Option("--overwrite", help="Replace the file that is written, if it exists.")
+]
 SchedulerOption = Annotated[
     str | None,
     typer.Option(

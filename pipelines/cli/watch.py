@@ -8,7 +8,13 @@ import typer
 
 from lakehouse.wording import counted, listed
 from pipelines.cli.reading_options import with_reading_options
-from pipelines.cli.terminal import LakeArgument, key_values, note, print_json
+from pipelines.cli.terminal import (
+    LakeArgument,
+    MaterialOption,
+    key_values,
+    note,
+    print_json,
+)
 from pipelines.tape.ingest.options import ReadingOptions
 
 app = typer.Typer()
@@ -42,9 +48,7 @@ def watch(
         str | None,
         typer.Option(metavar="NAME|FILE", help="For the score. Default: the model's or lake's."),
     ] = None,
-    material: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="Default: the process's.")
-    ] = None,
+    material: MaterialOption = None,
     run: Annotated[
         bool, typer.Option("--run", help="Also compute the lake's datasets for new scans.")
     ] = False,
