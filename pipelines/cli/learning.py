@@ -31,6 +31,7 @@ app = typer.Typer()
 
 Recipe = Literal["default", "paper"]
 NAME_OR_FILE = "NAME|FILE"
+MOST_REASONS = 5
 MaterialOption = Annotated[
     str | None, typer.Option(metavar=NAME_OR_FILE, help="Default: the process's.")
 ]
@@ -89,7 +90,7 @@ def _print_training(results: TrainingResults, per_tape: bool) -> None:
         f" seen as {results.length_um / 1000:.3g} mm at {results.spacing_um:.3g} µm.\n"
     )
     print_table(["task", "tested on", "result"], results.score_rows())
-    for split, words in {"by_scan": "unseen scans", "random": "a random split"}.items():
+    for split, words in {"by_scan": results.held_out, "random": "a random split"}.items():
         if per_tape and f"confusion_{split}" in results.tables:
             table = results.class_table(split)
             print(f"\nOn {words}:")
@@ -140,6 +141,7 @@ def predict(
     if not paths and (given := reading.given()):
         option = next(iter(given)).replace("_", "-")
         raise InputError(f"--{option} applies to files, and none is named.")
+    from pipelines.tape.ingest.reading import BadFilesError
     from pipelines.tape.learning import lake_prediction, prediction
     from pipelines.tape.learning.model import load_model
 
@@ -147,7 +149,7 @@ def predict(
     refused: list[str] = []
     with progress_bar("Predicting") as progress:
         if paths:
-            scans = prediction.predict(loaded, paths, reading, progress=progress)
+            scans = prediction.predict(loaded, paths, reading, faults=refused, progress=progress)
         else:
             with cluster(scheduler):
                 found, refused = lake_prediction.predict_stored(
@@ -155,18 +157,25 @@ def predict(
                 )
             scans = list(found.values())
 
-    per_profile = per == "profile" if per else json
+    if scans:
+        _print_answers(scans, per == "profile" if per else json, json)
+    if refused:
+        raise BadFilesError(refused)
+    if not scans:
+        raise InputError(f"{opened.location}: no scans to judge. Name files, or ingest some.")
+
+
+def _print_answers(scans: list[ScanPrediction], per_profile: bool, json: bool) -> None:
     if json:
         print_json(_profile_objects(scans) if per_profile else _scan_objects(scans))
     else:
         _print_predictions(scans, per_profile)
-    for remark in refused:
-        note(remark)
-    for reason, number in Counter(why for s in scans for why in s.set_aside.values()).most_common(
-        5
-    ):
+    reasons = Counter(why for scan in scans for why in scan.set_aside.values()).most_common()
+    for reason, number in reasons[:MOST_REASONS]:
         files = listed((scan.file for scan in scans if reason in scan.set_aside.values()), 3)
         note(f"Set aside {counted(number, 'profile')} of {files}: {reason}.")
+    if others := sum(number for _, number in reasons[MOST_REASONS:]):
+        note(f"Set aside {counted(others, 'other profile')}; --json --per scan says why.")
 
 
 def _profile_objects(scans: list[ScanPrediction]) -> list[dict[str, Any]]:
@@ -204,8 +213,7 @@ def _print_predictions(scans: list[ScanPrediction], per_profile: bool) -> None:
     else:
         rows = ([scan.file, len(scan.profiles), *_cells(scan)] for scan in scans)
         print_table(["file", "profiles", *columns], rows)
-    if scans:
-        print(f"\nProcess: {scans[0].process}. Material: {scans[0].material}.")
+    print(f"\nProcess: {scans[0].process}. Material: {scans[0].material}.")
 
 
 def _cells(answer: Answer) -> list[str]:

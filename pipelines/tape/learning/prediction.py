@@ -27,26 +27,28 @@ def predict(
     paths: Any,
     options: ReadingOptions | None = None,
     *,
+    faults: list[str] | None = None,
     progress: Progress | None = None,
     **reading: Any,
 ) -> list[ScanPrediction]:
     """An answer for each file or array in `paths`, which are read as `ingest` would read them.
 
     Given a lake, it uses the latest model; `load_model` chooses another, or another process.
-    One input that cannot be judged raises, together with all others.
+    Inputs that cannot be judged are named in `faults` if it is given, or else raised together.
     """
     model = model if isinstance(model, TapeModel) else load_model(model)
     options = with_options(options, reading)
-    inputs, answers, faults = list(list_inputs(paths)[0]), [], []
+    inputs, answers = list(list_inputs(paths)[0]), []
+    found = [] if faults is None else faults
     for done, given in enumerate(inputs, start=1):
         try:
             answers.append(predict_file(model, read_scans([given], options)))
         except InputError as error:
-            faults.append(str(error))
+            found.append(str(error))
         if progress:
             progress(done, len(inputs))
-    if faults:
-        raise BadFilesError(faults)
+    if found and faults is None:
+        raise BadFilesError(found)
     return answers
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from lakehouse.errors import InputError
+from lakehouse.upkeep.status import model_status
 from pipelines.tape.learning.methods.scores import class_scores
 
 if TYPE_CHECKING:
@@ -29,6 +30,9 @@ class ScoreRow(NamedTuple):
     result: str
 
 
+UNSEEN_SCANS = "unseen scans"
+_BY_GROUP = ("tape_by_scan", "tape_whole_scans", "tape_baseline", "known")
+"""The scores for which a tape's only scan is split."""
 _ACCURACY = "accuracy {accuracy:.3f}"
 _ERRORS = "MAPE {mape:.2f} %, R² {r2:.3f}"
 _AGREEMENT = "agreement {agreement:.3f}"
@@ -69,7 +73,9 @@ class TrainingResults:
     data_version: int
     batches: list[str]
     newer_batches: list[str]
-    """In the lake now, but not when the model was trained."""
+    """With scans that came after the model was trained."""
+    revised_batches: list[str]
+    """With scans that it learnt from, and that were retracted or given another tape since."""
     tapes: list[str]
     """In the order of the rows of every confusion matrix."""
     process: str
@@ -81,11 +87,17 @@ class TrainingResults:
     scores: Mapping[str, Mapping[str, Any]]
     notes: list[str]
     tables: Mapping[str, np.ndarray]
+    held_out: str = UNSEEN_SCANS
+    """In words, what tapes were told apart on: parts of scans, where a tape has only one."""
 
     def score_rows(self) -> list[ScoreRow]:
         """Every score in words, the honest ones first."""
         return [
-            ScoreRow(task, tested_on, result.format(**_nan_for_none(self.scores[key])))
+            ScoreRow(
+                task,
+                self.held_out if key in _BY_GROUP else tested_on,
+                result.format(**_nan_for_none(self.scores[key])),
+            )
             for key, (task, tested_on, result) in _WORDING.items()
             if key in self.scores
         ]
@@ -101,12 +113,14 @@ def training_results(
     """Those of a recipe's latest model, or of the one with that number."""
     record = find_model(lake, recipe, number)
     tables = record.load(name for name in record.group["arrays"] if name.startswith(TABLES))
+    status = model_status(lake.state, vars(record))
     return TrainingResults(
         recipe=record.facts["recipe"],
         number=record.number,
         data_version=record.data_version,
         batches=record.batches,
-        newer_batches=[batch for batch in lake.batches() if batch not in record.batches],
+        newer_batches=status.newer_batches,
+        revised_batches=status.revised_batches,
         scores=record.facts["scores"],
         notes=record.facts["notes"],
         tables={name.removeprefix(TABLES): table for name, table in tables.items()},

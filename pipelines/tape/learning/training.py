@@ -15,6 +15,7 @@ from catalog.process import Process
 from lakehouse.cluster import map_tasks
 from lakehouse.errors import InputError
 from lakehouse.padding import stack
+from lakehouse.upkeep.status import label_fingerprints
 from lakehouse.wording import counted
 from pipelines.tape import wiring
 from pipelines.tape.consolidation.substrate import load_substrate
@@ -26,6 +27,7 @@ from pipelines.tape.learning.recipes.evaluation import Findings, Sample
 from pipelines.tape.learning.results import (
     MODEL_FORMAT,
     TABLES,
+    UNSEEN_SCANS,
     TrainingResults,
     model_name,
     training_results,
@@ -97,6 +99,7 @@ def train(
         "format": MODEL_FORMAT,
         "recipe": recipe,
         "headline": _headline(findings),
+        "learnt_from": {"scans": {"tape": label_fingerprints(frozen.state, "scans", "tape")}},
         "scores": findings.scores,
         "notes": corpus.notes + _notes(drawn, trained, process),
         "data": {
@@ -105,6 +108,7 @@ def train(
             "preparation": preparation.name,
             "profiles": len(np.unique(corpus.profile)),
             "scans": len(np.unique(corpus.scan)),
+            "held_out": _held_out(drawn),
             "spacing_um": corpus.sampling.spacing,
             "length_um": corpus.sampling.spacing * corpus.sampling.samples,
         },
@@ -154,9 +158,17 @@ def _cropped(heights: np.ndarray, spacings: np.ndarray) -> tuple[np.ndarray, np.
     return heights[:, :longest].astype(np.float32), spacings
 
 
+def _held_out(sample: Sample) -> str:
+    first = np.unique(sample.group[sample.labelled], return_index=True)[1]
+    split = np.unique(sample.scan[sample.labelled][first], return_counts=True)[1] > 1
+    if not split.any():
+        return UNSEEN_SCANS
+    return "parts of training scans" if split.all() else "unseen scans and parts of training scans"
+
+
 def _headline(findings: Findings) -> str:
     if score := findings.scores.get("tape_by_scan"):
-        return f"accuracy {score['accuracy']:.3f} on unseen scans"
+        return f"accuracy {score['accuracy']:.3f} on {_held_out(findings.sample)}"
     return "tapes not scored"
 
 
@@ -175,8 +187,8 @@ def _notes(sample: Sample, trained: Trained, process: Process) -> list[str]:
         f"{counted(int((scans < FEW_SCANS).sum()), 'tape')}.": (scans < FEW_SCANS).any(),
         f"With fewer than {ENOUGH_SCANS} scans in all, false alarms and the intervals' coverage "
         "can be well off their aims.": len(np.unique(corpus.scan)) < ENOUGH_SCANS,
-        "Nothing could be held out, so there are no probabilities, and no word on whether a tape "
-        "is known. Ingest more scans.": not judge.calibrated,
+        "Too little could be held out, so there are no probabilities, and no word on whether a "
+        "tape is known. Ingest more scans.": not judge.calibrated,
         "No tape has two scans, so DIC has no interval.": np.isnan(
             trained.scatters.of_profiles.half_widths
         ).all(),

@@ -39,15 +39,18 @@ class Judge:
     calibration: Calibration
     novelty: Novelty | None
     calibrated: bool = True
+    allowance: np.ndarray | None = None
+    """(classes, channels): added to the evidence for the closest class, for strangeness alone."""
 
     def verdicts(self, evidence: np.ndarray) -> Verdicts:
         probabilities = self.calibration.probabilities(evidence)
         rows, label = np.arange(len(evidence)), probabilities.argmax(axis=1)
         unknown = np.full(len(evidence), np.nan)
+        own = evidence[rows, label] + (0.0 if self.allowance is None else self.allowance[label])
         return Verdicts(
             label,
             probabilities[rows, label] if self.calibrated else unknown,
-            self.novelty.strangeness(evidence[rows, label]) if self.novelty else unknown,
+            self.novelty.strangeness(own) if self.novelty else unknown,
         )
 
     @classmethod
@@ -74,11 +77,19 @@ class Identifier:
 
     @classmethod
     def fit(
-        cls, texture: np.ndarray, signals: np.ndarray, labels: np.ndarray, groups: np.ndarray
+        cls,
+        texture: np.ndarray,
+        signals: np.ndarray,
+        labels: np.ndarray,
+        groups: np.ndarray,
+        scans: np.ndarray | None = None,
     ) -> Identifier:
-        """Labels run from 0 without gaps. Every choice is made by holding these groups out."""
+        """Labels run from 0 without gaps. Every choice is made by holding these groups out.
+
+        Give `scans` where groups are parts of scans: lines of one scan match without any marks.
+        """
         classes = int(labels.max()) + 1
-        marked = marked_labels(signals, labels, groups)
+        marked = marked_labels(signals, labels, groups if scans is None else scans)
         fold = folds_by_group(labels, groups, INNER_FOLDS)
         held = fold != NEVER_TESTED
         trials = np.zeros((len(SHRINKAGES), len(labels), classes, CHANNELS))
@@ -106,6 +117,24 @@ class Identifier:
     def refitted(self, moments: Moments) -> Identifier:
         """With the same choices, on more rows than were held in memory."""
         return replace(self, discriminant=Discriminant.fit(moments, self.shrinkage))
+
+    def allowing_for(self, lone: list[int]) -> Identifier:
+        """For classes learnt from one stretch of one scan, whose lines are nearly copies.
+
+        Such a centre is as noisy as a new scan, which doubles the squared distance between them.
+        If most classes are so, nothing shows how scans scatter, and nothing is vouched for.
+        """
+        if not lone:
+            return self
+        allowance = np.zeros((len(self.discriminant.centres), CHANNELS))
+        allowance[lone, :2] = np.log(2)
+        for_profiles, for_scans = (
+            replace(judge, novelty=None, calibrated=False)
+            if 2 * len(lone) > len(allowance)
+            else replace(judge, allowance=allowance)
+            for judge in (self.for_profiles, self.for_scans)
+        )
+        return replace(self, for_profiles=for_profiles, for_scans=for_scans)
 
     def evidence(self, texture: np.ndarray, signals: np.ndarray) -> np.ndarray:
         """(rows, classes, CHANNELS). The evidence of several windows is their mean."""

@@ -74,6 +74,8 @@ class Corpus:
     label: np.ndarray
     dic: np.ndarray
     """The simulated final DIC of the window's profile, or NaN."""
+    lone: list[int]
+    """The tapes of which there is only one stretch of one scan. Without labels, the lake is 0."""
     notes: list[str]
 
     def __len__(self) -> int:
@@ -146,7 +148,7 @@ def index_lake(lake: Lake, preparation: str, process: str) -> Corpus:
             f"{sampling.spacing:.4g} µm, of {files}."
         )
     along = np.c_[rows.part[profile], np.arange(len(profile)) - np.searchsorted(profile, profile)]
-    group = _groups(scan[profile], rows.line[profile], along, label, tapes, notes)
+    group, lone = _groups(scan[profile], rows.line[profile], along, label, tapes, notes)
 
     simulated: dict[str, float] = {}
     contact = lake.blocks("contact", preparation=preparation, process=process)
@@ -154,7 +156,7 @@ def index_lake(lake: Lake, preparation: str, process: str) -> Corpus:
         simulated.update(zip(each.rows.ids(), values.tolist(), strict=True))
     dic = np.array([simulated.get(key, np.nan) for key in rows.ids()])[profile]
     where = block[profile], row[profile], start, profile, scan[profile]
-    return Corpus(blocks, sampling, tapes, *where, group, label, dic, notes)
+    return Corpus(blocks, sampling, tapes, *where, group, label, dic, lone, notes)
 
 
 def _extents(block: BlockRef) -> np.ndarray:
@@ -182,9 +184,12 @@ def _groups(
     label: np.ndarray,
     tapes: list[str],
     notes: list[str],
-) -> np.ndarray:
-    """Scans; but a tape's only scan is split, along its profiles if it can be, else across."""
-    group = scan * MOST_STRETCHES
+) -> tuple[np.ndarray, list[int]]:
+    """Scans; but a tape's only scan is split, along its profiles if it can be, else across.
+
+    Also returns the tapes whose only scan could not be split along.
+    """
+    group, lone = scan * MOST_STRETCHES, []
     ways: dict[str, list[str]] = {"along": [], "across": [], "not": []}
     for windows in _members(label):
         number = label[windows[0]]
@@ -193,6 +198,7 @@ def _groups(
         way, place = "along", np.unique(along[windows], axis=0, return_inverse=True)[1].ravel()
         if not place.any():
             way, place = "across", np.unique(line[windows], return_inverse=True)[1]
+            lone.append(max(int(number), 0))
         places = place.max() + 1
         group[windows] += place * min(places, MOST_STRETCHES if way == "along" else 3) // places
         ways[way if places > 1 else "not"].append(tapes[number] if tapes else "(no label)")
@@ -202,7 +208,7 @@ def _groups(
         "not": "its one profile is learnt, but cannot be tested",
     }
     notes += [f"A single scan of {listed(ways[way])}: {remarks[way]}." for way in ways if ways[way]]
-    return group
+    return group, lone
 
 
 def _members(values: np.ndarray) -> list[np.ndarray]:

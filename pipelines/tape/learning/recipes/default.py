@@ -45,7 +45,10 @@ def fit_default(
     step()
     _score_unknown_tapes(findings, texture, signals)
     step()
-    identifier = _fit_identifier(sample, texture, signals)
+    identifier = _fit_identifier(sample, texture, signals).allowing_for(sample.corpus.lone)
+    if not identifier.for_scans.novelty:
+        for key in ("known", "unknown"):
+            findings.scores.pop(key, None)
     step()
     metric, centres = _fit_clusters(sample, texture, clusters)
     findings.add_clusters("clusters", nearest(metric(texture), centres), len(centres))
@@ -59,7 +62,9 @@ def _identifier_of(
     sample: Sample, texture: np.ndarray, signals: np.ndarray, rows: np.ndarray
 ) -> Identifier:
     labels = np.unique(sample.label[rows], return_inverse=True)[1]
-    return Identifier.fit(texture[rows], signals[rows], labels, sample.group[rows])
+    return Identifier.fit(
+        texture[rows], signals[rows], labels, sample.group[rows], sample.scan[rows]
+    )
 
 
 def _score_identifier(findings: Findings, texture: np.ndarray, signals: np.ndarray) -> np.ndarray:

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from dataclasses import astuple
@@ -180,6 +181,24 @@ def test_all_faulty_files_are_named_together(model, fresh, tmp_path):
     np.save(tmp_path / "short.npy", fresh[0].heights[:, :99])
     with pytest.raises(InputError, match=r"(?s)short\.npy: it is 346 µm long.*gone\.npy: no such"):
         predict(model, [tmp_path / "short.npy", tmp_path / "gone.npy"], unit="um", spacing=3.5)
+
+
+def test_a_refused_file_does_not_cost_the_others_their_answers(
+    trained_lake, fresh, tmp_path, command
+):
+    np.save(tmp_path / "good.npy", fresh[0].heights)
+    np.save(tmp_path / "short.npy", fresh[0].heights[:, :99])
+    options = "--unit=um", "--spacing=3.5um", "--json"
+    done = command("predict", trained_lake.location, tmp_path, *options, status=2)
+    assert [each["file"] for each in json.loads(done.out)] == [str(tmp_path / "good.npy")] * 2
+    assert "short.npy: it is 346" in done.err
+
+
+def test_a_stored_batch_that_cannot_be_judged_is_no_success(trained_lake, tmp_path, command):
+    shutil.copytree(trained_lake.location, tmp_path / "lake")
+    lake = lake_of(tmp_path / "lake", scans_of(DESIGNS[:1], scans=1, spacing=9.0), "coarse")
+    done = command("predict", lake.location, "--batch=coarse", status=2)
+    assert not done.out and "9 µm is coarser" in done.err
 
 
 def test_the_command_predicts_without_the_training_libraries(trained_lake, fresh, tmp_path):

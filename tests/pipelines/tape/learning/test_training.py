@@ -70,9 +70,9 @@ def test_shuffled_labels_give_chance_on_unseen_scans_though_a_random_split_flatt
 def test_no_scan_is_both_fitted_and_tested(tmp_path, known_scans, monkeypatch):
     fitted, fit = [], Identifier.fit
 
-    def spy(texture, signals, labels, groups):
-        fitted.append(set(groups.tolist()))
-        return fit(texture, signals, labels, groups)
+    def spy(texture, signals, labels, groups, scans):
+        fitted.append(set(scans.tolist()))
+        return fit(texture, signals, labels, groups, scans)
 
     monkeypatch.setattr(Identifier, "fit", spy)
     train(lake_of(tmp_path / "lake", known_scans))
@@ -125,6 +125,52 @@ def test_models_are_numbered_and_know_of_newer_batches(tmp_path, trained_lake):
     assert len(load_model(lake, number=1).tapes) == 4
 
 
+@pytest.mark.parametrize(
+    "change, newer, revised",
+    [
+        (lambda lake, scan: lake.relabel({"supplier": "x"}, scan=scan), False, False),
+        (lambda lake, scan: lake.relabel({"tape": "other"}, scan=scan), False, True),
+        (lambda lake, scan: lake.retract(scan=scan), False, True),
+        (lambda lake, _: lake.retract(batch=lake.batches()), False, True),
+        (
+            lambda lake, _: lake_of(lake.location, scans_of(DESIGNS[4:5]), *lake.batches()),
+            True,
+            False,
+        ),
+    ],
+)
+def test_a_model_knows_when_what_it_learnt_from_has_changed(
+    tmp_path, trained_lake, change, newer, revised
+):
+    lake = Lake.open(shutil.copytree(trained_lake.location, tmp_path / "lake"))
+    batches = lake.batches()
+    change(lake, next(iter(lake.sources())))
+    for found in (lake.status().models[0], training_results(lake)):
+        assert (found.newer_batches, found.revised_batches) == (batches * newer, batches * revised)
+    state = lake.status().tables()[-1][1][0][-1]
+    assert (state == "up to date", "retracted" in state) == (not newer and not revised, revised)
+
+
+def test_neighbouring_lines_of_a_tapes_only_scan_are_not_taken_for_marks(tmp_path):
+    scans = scans_of(DESIGNS[:3]) + scans_of(DESIGNS[3:4], scans=1, lines=7)
+    lake = lake_of(tmp_path / "lake", scans)
+    assert train(lake).held_out == "unseen scans and parts of training scans"
+    model = load_model(lake)
+    assert not len(model.trained.learner.identifier.marks.owners)
+    answers = [model.predict(s.heights, 3.5) for s in scans_of(DESIGNS[3:4], scans=8, seed=4)]
+    assert sum(answer.known and answer.tape == scans[-1].tape for answer in answers) >= 6
+    assert not model.predict(3 * scans[-1].heights, 3.5).known
+
+
+def test_runs_of_neighbouring_lines_vouch_for_nothing(tmp_path):
+    lake = lake_of(tmp_path / "lake", scans_of(DESIGNS[:3], scans=1, lines=7, samples=360))
+    results = train(lake)
+    assert noted(results, "no word on whether") and "known" not in results.scores
+    (other,) = scans_of(DESIGNS[1:2], scans=1, seed=4, samples=360)
+    answer = load_model(lake).predict(other.heights, 3.5)
+    assert (answer.tape, answer.probability, answer.known) == (other.tape, None, None)
+
+
 def test_a_lake_without_labels_gets_clusters_dic_and_a_word_on_the_rest(tmp_path, known_scans):
     lake = lake_of(tmp_path / "lake", [replace(scan, tape="") for scan in known_scans])
     results = train(lake)
@@ -155,6 +201,8 @@ def test_single_scans_are_split_into_stretches_and_that_is_said(tmp_path):
     results = train(lake)
     assert noted(results, "separate stretches") and noted(results, "no interval")
     assert results.length_um == 500 * 3.5
+    assert results.score_rows()[0].tested_on == "parts of training scans"
+    assert lake.status().models[0].headline.endswith("on parts of training scans")
     assert results.scores["tape_whole_scans"]["tested"] == 9
     (other,) = scans_of(DESIGNS[1:2], scans=1, seed=5, samples=1500)
     answer = load_model(lake).predict(other.heights, 3.5)
