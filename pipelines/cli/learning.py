@@ -11,8 +11,10 @@ from lakehouse.errors import InputError
 from lakehouse.wording import counted, listed
 from pipelines.cli.reading_options import with_reading_options
 from pipelines.cli.terminal import (
+    ChoiceOption,
     JsonOption,
     LakeArgument,
+    MaterialOption,
     SchedulerOption,
     cluster,
     note,
@@ -30,22 +32,15 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Recipe = Literal["default", "paper"]
-NAME_OR_FILE = "NAME|FILE"
 MOST_REASONS = 5
-MaterialOption = Annotated[
-    str | None, typer.Option(metavar=NAME_OR_FILE, help="Default: the process's.")
-]
-FromLakeOption = Annotated[
-    str | None, typer.Option(metavar=NAME_OR_FILE, help="Default: the lake's.")
-]
 
 
 @app.command()
 def train(
     lake: LakeArgument,
     recipe: Annotated[Recipe, typer.Option(help="Ours, or the paper's protocol.")] = "default",
-    process: FromLakeOption = None,
-    preparation: FromLakeOption = None,
+    process: ChoiceOption = None,
+    preparation: ChoiceOption = None,
     material: MaterialOption = None,
     clusters: Annotated[
         int | None, typer.Option(min=1, metavar="K", help="For k-means. Default: chosen.")
@@ -124,7 +119,7 @@ def predict(
         int | None, typer.Option(min=1, metavar="NUMBER", help="Default: the latest.")
     ] = None,
     process: Annotated[
-        str | None, typer.Option(metavar=NAME_OR_FILE, help="Default: the model's.")
+        str | None, typer.Option(metavar="NAME|FILE", help="Default: the model's.")
     ] = None,
     material: MaterialOption = None,
     dic: Annotated[

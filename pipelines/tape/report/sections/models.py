@@ -22,11 +22,11 @@ Trained = Mapping[str, "TrainingResults"]
 
 _MODELS = {"default": "default model", "paper": "paper's model"}
 _SPLITS = {
-    "by_scan": "Tested on scans that it had not seen.",
+    "by_scan": "Tested on {held_out}.",
     "random": "Tested on a random split, which flatters: lines of one scan fall on both sides.",
 }
 _CONFUSIONS = {
-    "by_scan": ("Confusion on unseen scans", _SPLITS["by_scan"]),
+    "by_scan": ("Confusion, held out by scan", _SPLITS["by_scan"]),
     "random": ("Confusion on a random split", _SPLITS["random"]),
     "clusters": ("k-means", "Fitted without the labels. Clusters are ordered to match the tapes."),
     "clusters_held_out": ("k-means, held out", "The same for profiles left out of its fit."),
@@ -39,7 +39,7 @@ def score_tiles(trained: Trained) -> list[Tile]:
     for results in list(trained.values())[:1]:
         scores, model = results.scores, _MODELS[results.recipe]
         if named := scores.get("tape_by_scan"):
-            detail = f"Profiles of unseen scans, among {len(results.tapes)} tapes, by the {model}."
+            detail = f"On {results.held_out}, among {len(results.tapes)} tapes, by the {model}."
             tiles.append(Tile("Tape named rightly", f"{100 * named['accuracy']:.1f} %", detail))
         if (error := scores.get("dic_by_scan", {}).get("mape")) is not None:
             detail = f"Mean error against the simulation on unseen scans, by the {model}."
@@ -71,6 +71,8 @@ def add_models(page: Page, trained: Trained) -> None:
         )
         if results.newer_batches:
             basis += f" Added since: {listed(results.newer_batches)}."
+        if results.revised_batches:
+            basis += f" Relabelled or retracted since: {listed(results.revised_batches)}."
         rows = [(row.task, row.result, row.tested_on) for row in results.score_rows()]
         title, caption = f"The {_MODELS[results.recipe]}", " ".join([basis, *results.notes])
         folded = results.recipe != next(iter(trained))
@@ -94,7 +96,8 @@ def _add_tapes(page: Page, trained: Trained) -> None:
             flatters = key == "random" and "confusion_by_scan" in tables
             if f"confusion_{key}" not in tables or (flatters and results.recipe != "paper"):
                 continue
-            with page.plot(f"{title}: {_MODELS[results.recipe]}", caption, height=4.3) as ax:
+            tested = caption.format(held_out=results.held_out)
+            with page.plot(f"{title}: {_MODELS[results.recipe]}", tested, height=4.3) as ax:
                 matrix, clusters = tables[f"confusion_{key}"], key.startswith("clusters")
                 plots.plot_confusion(ax, matrix, results.tapes, clusters=clusters)
     if "paper" in trained and "importances_tape" in trained["paper"].tables:
@@ -121,7 +124,8 @@ def _add_class_table(page: Page, results: TrainingResults, folded: bool) -> None
         rows.append(row(name, np.average(np.nan_to_num(scores), 0, weights), support.sum()))
     headers = ["Tape", "Precision", "Recall", "F1", "Profiles"]
     title = f"Classification by the {_MODELS[results.recipe]}"
-    page.table(headers, rows, title, _SPLITS[split], folded=folded, beside=not folded)
+    caption = _SPLITS[split].format(held_out=results.held_out)
+    page.table(headers, rows, title, caption, folded=folded, beside=not folded)
 
 
 def _add_dic(page: Page, trained: Trained) -> None:
