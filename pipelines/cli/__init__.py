@@ -1,1 +1,1 @@
-"""The `tapelake` command. Modules here import their work inside each command, so help is instant."""
+"""The `tapelake` command. Each command imports its work when it runs, so help is instant."""
