@@ -11,11 +11,15 @@ from unittest.mock import patch
 import pytest
 from filelock import FileLock
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from tests.s3_server import BUCKET, S3Server, is_installed
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+# Hypothesis also draws literals from whichever of our modules are imported by then, which would
+# make the examples depend on the order of the tests. It has no setting for this.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 @pytest.fixture(scope="session")

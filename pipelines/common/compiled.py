@@ -22,9 +22,12 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     """
     if function is None:
         return partial(kernel, **options)
+    # Uninlined, a callee runs as its own code when just compiled and as its caller's copy when
+    # loaded from the cache. The two can order a sum differently, and results must be identical.
+    options.setdefault("forceinline", True)
     compiled = numba.njit(function, cache=True, nogil=True, error_model="numpy", **options)
-    if is_jitted(compiled):
-        _drop_stale_code(function, Path(compiled.stats.cache_path))
+    if is_jitted(compiled) and (cache := compiled.stats.cache_path):
+        _drop_stale_code(function, Path(cache))
     return compiled
 
 

@@ -87,7 +87,7 @@ def test_upkeep_through_the_command(command, lake, tmp_path):
     assert len(lines) == 1 + 8
     assert "uncalibrated" in lines[1]
     actions = [entry["action"] for entry in json.loads(command("log", lake.location, "--json").out)]
-    assert actions[-4:] == ["relabel", "relabel", "retract", "vacuum"]
+    assert actions[-5:] == ["relabel", "relabel", "retract", "compact", "vacuum"]
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ def test_a_pixel_is_the_integral_of_the_weighted_density():
 @given(
     seed=st.integers(0, 99),
     low=st.floats(-30, 20),
-    sigma=st.sampled_from([0.03, 0.4, 1.0, 50.0]),
+    sigma=st.sampled_from([0.03, 0.4, 1.0, 40.0]),
     pixels=st.sampled_from([1, 7, 20, 24, 25, 50]),
 )
 def test_linear_images_are_within_1e_5_of_their_peak(seed, low, sigma, pixels):
