@@ -5,6 +5,7 @@ python -m benchmarks.ingest [--megabytes 500] [--files 5000] [--profiles 1000000
 
 import argparse
 import multiprocessing
+import os
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -93,6 +94,7 @@ def large_table(megabytes, layout):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
         write_table(path, megabytes, layout)
+        os.sync()  # Or the lake's first flush would pay for writing the table too.
         ours, memory = apart("ingest", path, {"unit": "um", "spacing": SPACING})
         peer, peer_memory = apart("pandas", path, {})
     print(f"{megabytes} MB, {layout}: {compare(ours, peer)}; target ≤ 1.5×")

@@ -7,12 +7,14 @@ import shutil
 import sys
 import tempfile
 import time
+from functools import partial
 from itertools import count
 from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
+from benchmarks.survey.measuring import of_command
 from benchmarks.timing import best_seconds
 from lakehouse import Lake
 from pipelines.tape import Scan, generate_tapes, run
@@ -102,10 +104,9 @@ def workers(folder, profiles=8_000):
 def batches(folder, number=1000):
     seeds = count()
 
-    def add(location):
-        ingest_scans(
-            Lake.open(location, create=True), synthetic_scans(14, lines=7, seed=next(seeds))
-        )
+    def add(location, lake=None):
+        lake = lake or Lake.open(location, create=True)
+        ingest_scans(lake, synthetic_scans(14, lines=7, seed=next(seeds)))
 
     full = folder / "full"
     for _ in range(number):
@@ -126,17 +127,29 @@ def batches(folder, number=1000):
         f"{theirs / ours:.0f}× (target 20×)"
     )
 
-    # Means, not minima, so that the commits that write a checkpoint count too.
-    seconds = {"empty": 0.0, "full": 0.0}
-    for index in range(rounds := 64):
-        for name, location in (("empty", folder / f"empty-{index}"), ("full", full)):
-            start = time.perf_counter()
-            add(location)
-            seconds[name] += (time.perf_counter() - start) / rounds
-    print(
-        f"Opening and adding a batch: {1e3 * seconds['full']:.1f} ms; to an empty lake "
-        f"{1e3 * seconds['empty']:.1f} ms; {seconds['full'] / seconds['empty']:.2f}× (target ≤ 2×)"
-    )
+    def by_command(location):
+        np.save(file := folder / "scan.npy", next(synthetic_scans(7, seed=next(seeds))).heights)
+        of_command("ingest", location, file, "--unit", "um", "--spacing", "3.5um")
+
+    held = {full: Lake.open(full)}
+    ways = {
+        "by the command": (by_command, 8),
+        "to a lake that is open": (lambda location: add(location, held.get(location)), 64),
+        "opening the lake first": (add, 64),
+    }
+    for way, (function, rounds) in ways.items():
+        # Means, not minima, so that the commits that write a checkpoint count too.
+        turns = [
+            best_seconds(
+                partial(function, full),
+                partial(function, folder / f"empty-{next(seeds)}"),
+                repeats=1,
+                warm=False,
+            )
+            for _ in range(rounds)
+        ]
+        large, empty = 1e3 * np.mean(turns, axis=0)
+        print(f"Adding {way}: {large:.1f} ms, empty {empty:.1f} ms; {large / empty:.2f}× (≤ 2×)")
 
 
 if __name__ == "__main__":

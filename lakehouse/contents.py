@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NotRequired, TypedDict
 
@@ -63,8 +63,27 @@ class SourceRecord:
     rows: int
 
 
-def source_records(state: State, root: str) -> dict[str, SourceRecord]:
-    return {key: SourceRecord(key, **entry) for key, entry in state[f"sources/{root}"].items()}
+class SourceRecords(Mapping[str, SourceRecord]):
+    """By id. A record is made when it is asked for, since an ingest asks for very few."""
+
+    def __init__(self, entries: Mapping[str, Any]) -> None:
+        self._entries = entries
+
+    def __getitem__(self, key: str) -> SourceRecord:
+        return SourceRecord(key, **self._entries[key])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+    def by_attr(self, name: str) -> dict[Any, str]:
+        """For each value that this attribute takes, the id of a source that has it."""
+        return {entry["attrs"].get(name): key for key, entry in self._entries.items()}
 
 
 def shards(state: State, root: str) -> dict[str, Shard]:

@@ -121,12 +121,14 @@ class Lake:
             state, selection.select(self.store, state, dataset, selectors)
         )
 
-    def sources(self, dataset: str = "scans", **selectors: Selector) -> dict[str, SourceRecord]:
+    def sources(self, dataset: str = "scans", **selectors: Selector) -> contents.SourceRecords:
         """What was added to a dataset and not retracted, by id."""
         state = self.state
-        found = contents.source_records(state, dataset)
+        found = state[f"sources/{dataset}"]
         wanted = selection.matching_sources(state, dataset, selectors) if found else None
-        return found if wanted is None else {k: v for k, v in found.items() if k in wanted}
+        if wanted is not None:
+            found = {key: entry for key, entry in found.items() if key in wanted}
+        return contents.SourceRecords(found)
 
     def batches(self, dataset: str = "scans") -> list[str]:
         """In the order of ingest."""

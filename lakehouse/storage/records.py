@@ -11,8 +11,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import google_crc32c
+import numpy as np
 import orjson
 
+Json = bytes | memoryview
 Changes = dict[str, dict[str, Any]]
 """New values by table and key. None drops the key."""
 
@@ -20,7 +22,7 @@ Changes = dict[str, dict[str, Any]]
 @dataclass(frozen=True)
 class Record:
     header: dict[str, Any]
-    tables: Mapping[str, bytes]
+    tables: Mapping[str, Json]
     """Each table's changes, still as JSON: most readers need few of the tables."""
 
     def to_bytes(self) -> bytes:
@@ -31,23 +33,26 @@ class Record:
     @classmethod
     def from_bytes(cls, content: bytes | None, version: int) -> Record | None:
         """None unless the content is the intact record of that version."""
-        checksum, _, body = (content or b"").partition(b"\n")
-        if checksum != _checksum_line(body):
+        # Views, since a checkpoint has megabytes of which most readers want little.
+        whole, lines, start = memoryview(content := content or b""), [], 0
+        while end := content.find(b"\n", start) + 1:
+            lines.append(whole[start : end - 1])
+            start = end
+        if len(lines) < 2 or lines[0] != _checksum_line(whole[len(lines[0]) + 1 :]):
             return None
-        first, *lines = body.split(b"\n")[:-1]
-        header = orjson.loads(first)
-        tables = dict(zip(header.pop("tables"), lines, strict=True))
+        header = orjson.loads(lines[1])
+        tables = dict(zip(header.pop("tables"), lines[2:], strict=True))
         return cls(header, tables) if header["version"] == version else None
 
 
-def _checksum_line(body: bytes) -> bytes:
-    return b'{"crc32c":%d}' % google_crc32c.value(body)
+def _checksum_line(body: Json) -> bytes:
+    return b'{"crc32c":%d}' % google_crc32c.value(np.frombuffer(body, np.uint8))
 
 
 @dataclass
 class _Table:
     known: dict[str, Any] = field(default_factory=dict)
-    pending: tuple[bytes, ...] = ()
+    pending: tuple[Json, ...] = ()
 
     def entries(self) -> dict[str, Any]:
         if pending := self.pending:
@@ -60,7 +65,7 @@ class _Table:
             self.pending = ()
         return self.known
 
-    def to_bytes(self) -> bytes:
+    def to_bytes(self) -> Json:
         untouched = not self.known and len(self.pending) == 1
         return self.pending[0] if untouched else orjson.dumps(self.entries())
 

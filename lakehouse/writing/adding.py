@@ -69,7 +69,7 @@ def add_sources(
         nonlocal outcome
         held = state[f"sources/{root}"]
         if check is not None:
-            check(contents.source_records(state, root))
+            check(contents.SourceRecords(held))
         # Another writer may have brought some of the same sources meanwhile.
         late = set() if replace else {key for key in entries if key in held}
         new = [key for key in entries if key not in late]

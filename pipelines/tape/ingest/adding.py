@@ -18,7 +18,7 @@ from pipelines.tape.ingest.reading import BadFilesError, Input, list_inputs, wit
 from pipelines.tape.ingest.scan import OpenScan, Scan
 
 if TYPE_CHECKING:
-    from lakehouse.contents import SourceRecord
+    from lakehouse.contents import SourceRecord, SourceRecords
     from lakehouse.lake import Lake
 
 
@@ -112,7 +112,7 @@ class _Intake:
 
     def __init__(
         self,
-        held: Mapping[str, SourceRecord],
+        held: SourceRecords,
         options: ReadingOptions,
         labeller: Labeller,
         replace: bool,
@@ -123,9 +123,7 @@ class _Intake:
         self.given_options = options.given()
         self.result = Ingested()
         self.taken: dict[str, _Known] = {}
-        self._by_heights: dict[str, tuple[str, _Known | SourceRecord]] = {
-            record.attrs.get("heights", ""): (scan, record) for scan, record in held.items()
-        }
+        self._by_heights = held.by_attr("heights")
 
     def sources(
         self, inputs: Any, name: str | None, progress: Callable[[int, int], None] | None
@@ -205,8 +203,9 @@ class _Intake:
         return None
 
     def _report_twin(self, scan: str, known: _Known) -> None:
-        twin_id, twin = self._by_heights.setdefault(known.attrs["heights"], (scan, known))
+        twin_id = self._by_heights.setdefault(known.attrs["heights"], scan)
         if twin_id != scan:
+            twin = self.taken.get(twin_id) or self.held[twin_id]
             self.result.warnings.append(
                 f"{known.name} ({_describe(known.labels)}) has the same heights as {twin.name} "
                 f"({_describe(twin.labels)}). Both are kept: `tapelake retract` removes one."
