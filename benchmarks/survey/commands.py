@@ -64,9 +64,9 @@ def steps(folder, lake):
     for name in ("status", "log", "verify", "compact", "vacuum"):
         yield [name], getattr(lake, name)
     yield (
-        ["watch", lot / "tape-01", "--once", "--settle", "0", *FLAGS],
+        ["watch", lot / "tape-01", "--once", "--settle", "0.01", *FLAGS],
         lambda: tape.watch(
-            lake, lot / "tape-01", lambda report: None, once=True, settle=0, **READING
+            lake, lot / "tape-01", lambda report: None, once=True, settle=0.01, **READING
         ),
     )
 
