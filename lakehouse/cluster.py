@@ -14,6 +14,7 @@ from lakehouse.errors import InputError, LakeError
 
 if TYPE_CHECKING:
     from lakehouse.storage.ledger import Ledger
+    from lakehouse.storage.stores import Store
 
 DISTRIBUTION = "tapelake"
 CONNECT_SECONDS = 10
@@ -64,8 +65,6 @@ def check_workers(ledger: Ledger) -> None:
         return
     from importlib.metadata import version
 
-    from lakehouse.storage.ledger import NAMEPLATE
-
     # A function of the standard library can be asked even where the package is missing.
     found = client.run(version, DISTRIBUTION, on_error="return")
     try:
@@ -73,8 +72,9 @@ def check_workers(ledger: Ledger) -> None:
     except ImportError as error:
         found["the scheduler"] = error
     ours = version(DISTRIBUTION)
+    # Any other error means that the worker died meanwhile, and Dask will do without it.
     for worker, theirs in found.items():
-        if theirs != ours:
+        if isinstance(theirs, ImportError | str) and theirs != ours:
             has = (
                 f"has {DISTRIBUTION} {theirs}"
                 if isinstance(theirs, str)
@@ -83,13 +83,22 @@ def check_workers(ledger: Ledger) -> None:
             raise LakeError(
                 f"In the cluster, {worker} {has}. Install {ours} there, and restart it."
             )
-    for worker, seen in client.run(ledger.store.get, NAMEPLATE, on_error="return").items():
-        if seen != ledger.nameplate:
-            cause = f" ({seen})" if isinstance(seen, Exception) else ""
+    faults = client.run(_fault_in_reaching, ledger.store, ledger.nameplate, on_error="return")
+    for worker, fault in faults.items():
+        if isinstance(fault, str):
             raise LakeError(
-                f"In the cluster, {worker} cannot reach the lake {ledger.store.location}{cause}. "
-                "Workers need it under the same path, or the same S3 settings."
+                f"In the cluster, {worker} cannot reach the lake {ledger.store.location} "
+                f"({fault}). Workers need the same path, or the same S3 settings."
             )
+
+
+def _fault_in_reaching(store: Store, nameplate: bytes | None) -> str | None:
+    from lakehouse.storage.ledger import NAMEPLATE
+
+    try:
+        return None if store.get(NAMEPLATE) == nameplate else "it finds no lake there, or another"
+    except (OSError, LakeError) as error:
+        return str(error)
 
 
 def map_tasks(
