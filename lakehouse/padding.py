@@ -10,7 +10,9 @@ import numpy as np
 
 def blank(dtype: np.dtype[Any]) -> Any:
     """What stands where a row has no value."""
-    return {"f": np.nan, "O": "", "U": "", "M": np.datetime64("NaT")}.get(dtype.kind, 0)
+    if dtype.kind == "M":
+        return np.array("NaT", dtype)
+    return {"f": np.nan, "O": "", "U": ""}.get(dtype.kind, 0)
 
 
 def fit(values: np.ndarray, row_shape: Sequence[int]) -> np.ndarray:

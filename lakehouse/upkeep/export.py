@@ -125,7 +125,8 @@ def _write_arrays(views: dict[str, xr.Dataset], path: Path) -> None:
 
 
 def _evenly_chunked(array: xr.DataArray) -> xr.DataArray:
-    if array.dtype == object:  # xarray must see text to know how to store it.
+    # xarray must see text to know how to store it, and Zarr refuses a chunk of no length.
+    if array.dtype == object or not array.size:
         return array.compute()
     rows = max(1, CHUNK_BYTES * len(array) // max(1, array.nbytes))
     return array.copy(data=array.variable.chunk({array.dims[0]: rows}).data)
